@@ -1,0 +1,73 @@
+"""Pair counts, and the skip-gram loss that depends on nothing else.
+
+A context has no order, so every ordered pair of its distinct codes is an example. With counts n_ij and k negatives:
+
+    L = -sum_ij [ n_ij log sigmoid(w_i.c_j) + k n_i q_j log sigmoid(-w_i.c_j) ]
+
+where n_i is the sum of row i, and q is the noise distribution.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array, diags_array
+
+NOISE_EXPONENT = 0.75
+"""Mikolov et al. 2013, section 2.2."""
+
+_BLOCK_CELLS = 1 << 21
+
+
+def presence(contexts: csr_array) -> csr_array:
+    """One entry, a 1, for each distinct code of each context."""
+    # Comparing merges repeated entries in place, which must not happen to the caller's array.
+    return csr_array(csr_array(contexts, copy=True) != 0, dtype=np.int64)
+
+
+def pair_counts(contexts: csr_array) -> csr_array:
+    """For each ordered pair of distinct codes, the number of contexts (rows) that hold both.
+
+    The counts of separate sets of contexts add up.
+    """
+    held = presence(contexts)
+    together = held.T.tocsr() @ held
+    pairs = csr_array(together - diags_array(together.diagonal(), dtype=np.int64))
+    pairs.sort_indices()
+    return pairs
+
+
+def negative_weights(
+    pairs: csr_array, frequencies: ArrayLike, negatives: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The loss's k n_i and q_j, whose product is the expected number of times j is drawn against i."""
+    noise = np.asarray(frequencies, dtype=np.float64) ** NOISE_EXPONENT
+    if noise.ndim != 1 or pairs.shape != (len(noise), len(noise)):
+        raise ValueError(f"Expected V x V pairs and V frequencies, but the shapes are {pairs.shape} and {noise.shape}.")
+    return negatives * pairs.sum(axis=1, dtype=np.float64), noise / (noise.sum() or 1)
+
+
+def skipgram_loss(
+    vectors: NDArray[np.float32],
+    context_vectors: NDArray[np.float32],
+    pairs: csr_array,
+    frequencies: ArrayLike,
+    negatives: int = 5,
+) -> float:
+    """The exact mean loss a pair, with no penalty; NaN if there are no pairs. Its time grows with V squared."""
+    draws, noise = negative_weights(pairs, frequencies, negatives)
+    if not pairs.count_nonzero():
+        return float("nan")
+    total = 0.0
+    height = max(1, _BLOCK_CELLS // len(noise))
+    for start in range(0, len(noise), height):
+        rows = slice(start, start + height)
+        scores = vectors[rows] @ context_vectors.T
+        seen = pairs[rows].tocoo()
+        total += seen.data.astype(np.float64) @ _softplus(-scores[seen.coords])
+        total += draws[rows] @ (_softplus(scores) @ noise)
+    return float(total / pairs.sum(dtype=np.float64))
+
+
+def _softplus(scores: NDArray[np.float32]) -> NDArray[np.float32]:
+    # np.logaddexp is the same, but is not vectorised.
+    result: NDArray[np.float32] = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
+    return result

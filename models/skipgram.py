@@ -1,0 +1,73 @@
+"""Skip-gram over sets, trained on pair counts, so that its cost does not grow with the number of contexts."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+
+from ehrvec.models.errors import FitError
+from ehrvec.models.pairs import negative_weights
+from ehrvec.models.precision import training_dtype
+from ehrvec.models.progress import Progress
+from ehrvec.models.skipgram_gradient import SkipGramGradient
+
+
+@dataclass(eq=False)
+class SkipGram:
+    """Code vectors that minimise the negative-sampling loss stated in `ehrvec.models.pairs`.
+
+    Args:
+        dimensions: Length of a vector.
+        negatives: Noise codes a pair.
+        steps: Steps of Adam, each over all pairs.
+        learning_rate: Adam's largest rate, which falls to zero by the last step.
+        l2: Half of this, times the sum of squared weights, is added to the summed loss. It holds back rare codes
+            and leaves common ones alone.
+        random_state: Seed of the starting vectors and the sampled negatives.
+
+    Attributes:
+        vectors_: One row a code, not centred. A code that is in no pair has a zero vector.
+        context_vectors_: The output side of the model, needed only for the loss.
+    """
+
+    dimensions: int = 100
+    negatives: int = 5
+    steps: int = 150
+    learning_rate: float = 0.1
+    l2: float = 10.0
+    random_state: int = 0
+
+    def fit(self, pairs: csr_array, frequencies: ArrayLike, progress: Progress | None = None) -> Self:
+        """Fit to V x V counts of ordered pairs, and for each code the number of contexts that hold it."""
+        pairs = csr_array(pairs)
+        draws, _ = negative_weights(pairs, frequencies, self.negatives)
+        order = np.argsort(-draws, kind="stable")
+        generator = torch.Generator().manual_seed(self.random_state)
+        gradient = SkipGramGradient(
+            pairs[order][:, order],
+            np.asarray(frequencies)[order],
+            self.negatives,
+            dtype=training_dtype(),
+            generator=generator,
+        )
+        weights = torch.randn(2, len(order), self.dimensions, generator=generator) / self.dimensions
+        weights[0, draws[order] == 0] = 0
+        self._descend(weights, gradient, progress)
+        fitted = weights.numpy()[:, np.argsort(order)]
+        self.vectors_: NDArray[np.float32] = fitted[0].copy()
+        self.context_vectors_: NDArray[np.float32] = fitted[1].copy()
+        return self
+
+    def _descend(self, weights: torch.Tensor, gradient: SkipGramGradient, progress: Progress | None) -> None:
+        optimiser = torch.optim.Adam([weights], betas=(0.9, 0.99), weight_decay=self.l2, fused=True)
+        for step in range(self.steps):
+            optimiser.param_groups[0]["lr"] = self.learning_rate * (1 - step / self.steps)
+            weights.grad = torch.stack(gradient(weights[0], weights[1]))
+            optimiser.step()
+            if not weights.sum().isfinite():
+                raise FitError("The skip-gram vectors are not finite. Check the counts, or lower the learning rate.")
+            if progress:
+                progress(step + 1, self.steps)

@@ -52,8 +52,9 @@ class RiskModel(ABC):
         held_out = _labelled(*(validation or (samples.take([]), [])))
         if not training.has_both_classes:
             raise FitError("The training samples must include some with the outcome and some without.")
+        if _layout(held_out.samples) != _layout(samples):
+            raise ValueError(f"Training has {_layout(samples)}, but validation has {_layout(held_out.samples)}.")
         self.layout_ = _layout(samples)
-        self._check_layout(held_out.samples)
         self.history_ = self._fit(training, held_out, progress or (lambda done, total: None))
         return self
 
@@ -111,8 +112,7 @@ class RiskModel(ABC):
             raise ValueError(f"This {type(self).__name__} is not fitted. Call fit or load first.")
 
     def _check_layout(self, samples: Samples) -> None:
-        if not hasattr(self, "layout_"):
-            self._check_fitted()
+        self._check_fitted()
         if _layout(samples) != self.layout_:
             raise ValueError(f"The samples have {_layout(samples)}, but the model was fitted to {self.layout_}.")
 

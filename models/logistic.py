@@ -13,8 +13,10 @@ from ehrvec.models.estimator import Arrays, Labelled, RiskModel, cross_entropy
 from ehrvec.models.progress import Progress
 from ehrvec.models.samples import Samples
 
-# Enlarging a column weakens its penalty. The few static features need far less than hundreds of groups.
-_STATIC_GAIN = 5.0
+# Scaled to unit variance, a group seen in three samples would be penalised no more than a common one.
+_VARIANCE_FLOOR = 0.01
+# The few static features need much less shrinking than hundreds of groups, so their C is fixed.
+_STATIC_STRENGTH = 0.25
 
 
 @dataclass(eq=False, repr=False)
@@ -25,8 +27,8 @@ class GroupLogisticRegression(RiskModel):
 
     Args:
         groups: For each code, its group, from 0.
-        strengths: Values of scikit-learn's C to try; a smaller one penalises more. The lowest validation loss wins.
-            If validation lacks a class, the middle value is used.
+        strengths: Values of scikit-learn's C to try on the scaled counts; a smaller one penalises more. The lowest
+            validation loss wins. If validation lacks a class, the middle value is used.
         random_state: Unused, because the fit is deterministic. Every risk model takes it.
 
     Attributes:
@@ -36,21 +38,21 @@ class GroupLogisticRegression(RiskModel):
     """
 
     groups: NDArray[np.integer[Any]]
-    strengths: Sequence[float] = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
+    strengths: Sequence[float] = (0.00003, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
     random_state: int = 0
 
     def _fit(self, training: Labelled, validation: Labelled, progress: Progress) -> list[dict[str, float]]:
         features, held_out = self._features(training.samples), self._features(validation.samples)
-        gains = _gains(features, training.samples.static.shape[1])
-        scaled = csr_array(features * gains)
+        group_count = features.shape[1] - training.samples.static.shape[1]
+        variances = features.power(2).mean(axis=0) - features.mean(axis=0) ** 2
         strengths = sorted(map(float, self.strengths))
         if not validation.has_both_classes:
             strengths = [strengths[len(strengths) // 2]]
-        solver = LogisticRegression(warm_start=True, max_iter=2000, tol=1e-5, solver="newton-cg")
         fits, history = [], []
         for strength in strengths:
-            solver.set_params(C=strength).fit(scaled, training.labels)
-            coefficients, intercept = solver.coef_[0] * gains, float(solver.intercept_[0])
+            by_column = strength / (variances + _VARIANCE_FLOOR)
+            by_column[group_count:] = _STATIC_STRENGTH
+            coefficients, intercept = _solve(features, training.labels, by_column)
             record = {"strength": strength}
             record["train_loss"] = cross_entropy(features @ coefficients + intercept, training.labels)
             if len(validation.samples):
@@ -85,12 +87,11 @@ class GroupLogisticRegression(RiskModel):
         self.coefficients_ = state["coefficients"]
 
 
-def _gains(features: csr_array, static_count: int) -> NDArray[np.float64]:
-    """What each column is multiplied by before it is penalised."""
-    variances = features.power(2).mean(axis=0) - features.mean(axis=0) ** 2
-    gains: NDArray[np.float64] = 1 / np.sqrt(variances + _VARIANCE_FLOOR)
-    gains[len(gains) - static_count :] = _STATIC_GAIN
-    return gains
-
-
-_VARIANCE_FLOOR = 0.1
+def _solve(
+    features: csr_array, labels: NDArray[np.bool_], strengths: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], float]:
+    """Coefficients and intercept, with a C for each column: multiplying a column by g multiplies its C by g squared."""
+    gains = np.sqrt(strengths)
+    # The columns are not centred, to keep them sparse, and Newton's method minds that less than L-BFGS does.
+    solver = LogisticRegression(C=1.0, solver="newton-cg", tol=1e-7).fit(csr_array(features * gains), labels)
+    return solver.coef_[0] * gains, float(solver.intercept_[0])

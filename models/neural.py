@@ -25,7 +25,8 @@ class NeuralRiskModel(RiskModel):
         weight_decay: AdamW's decay, on all weights but the biases.
         batch_size: The most samples in a step.
         max_epochs: The most passes over the training samples.
-        patience: Epochs without a better validation loss after which training stops.
+        patience: Epochs without a better validation loss after which training stops. If validation lacks a class,
+            training runs for a few epochs and keeps the last.
         random_state: Seed of the starting weights, the order of samples and dropout.
 
     Attributes:

@@ -8,8 +8,8 @@ where n_i is the sum of row i, and q is the noise distribution.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array, diags_array
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from scipy.sparse import csr_array
 
 NOISE_EXPONENT = 0.75
 """Mikolov et al. 2013, section 2.2."""
@@ -17,10 +17,17 @@ NOISE_EXPONENT = 0.75
 _BLOCK_CELLS = 1 << 21
 
 
+def compact(matrix: csr_array, dtype: DTypeLike) -> csr_array:
+    """The matrix with values of this type, and 32-bit indices if they fit: scipy never narrows them itself."""
+    index_type = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
+    indices, starts = (part.astype(index_type, copy=False) for part in (matrix.indices, matrix.indptr))
+    return csr_array((matrix.data.astype(dtype, copy=False), indices, starts), shape=matrix.shape)
+
+
 def presence(contexts: csr_array) -> csr_array:
     """One entry, a 1, for each distinct code of each context."""
     # Comparing merges repeated entries in place, which must not happen to the caller's array.
-    return csr_array(csr_array(contexts, copy=True) != 0, dtype=np.int64)
+    return compact(csr_array(contexts, copy=True) != 0, np.int64)
 
 
 def pair_counts(contexts: csr_array) -> csr_array:
@@ -29,9 +36,13 @@ def pair_counts(contexts: csr_array) -> csr_array:
     The counts of separate sets of contexts add up.
     """
     held = presence(contexts)
-    together = held.T.tocsr() @ held
-    pairs = csr_array(together - diags_array(together.diagonal(), dtype=np.int64))
-    pairs.sort_indices()
+    pairs = held.T.tocsr() @ held
+    seen = np.flatnonzero(pairs.diagonal())
+    # The counts are symmetric, and transposing is a much faster way to sort each row.
+    pairs = pairs.T.tocsr()
+    if len(seen):
+        pairs[seen, seen] = 0
+    pairs.eliminate_zeros()
     return pairs
 
 

@@ -3,16 +3,16 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.special import logit
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ehrvec.models.gru import GRU
-from ehrvec.models.network import Output, RiskNetwork, WindowBatch
+from ehrvec.models.network import OutcomeLayer, Output, RiskNetwork, WindowBatch
 from ehrvec.models.samples import Samples
 
 _SAMPLES_FOR_SCALE = 4096
-K = dict(bias=0.5, rms=0.5, static=10.0, code_drop=0.0, in_drop=0.0, out=1.0)
+_STARTING_WINDOW_SIZE = 0.5
+"""The root mean square of a non-empty window's values, as the GRU first sees them."""
 
 
 class CodeAttention(nn.Module):
@@ -26,17 +26,16 @@ class CodeAttention(nn.Module):
         self.filter = nn.Linear(vectors.shape[1], 1)
         # Every code starts with the same weight, on the steep part of tanh.
         nn.init.zeros_(self.filter.weight)
-        nn.init.constant_(self.filter.bias, K["bias"])
+        nn.init.constant_(self.filter.bias, 0.5)
 
     def code_weights(self) -> Tensor:
         """A weight depends on the code alone, so there is one for each code of the vocabulary."""
         return torch.tanh(self.filter(self.vectors)).squeeze(1)
 
     def forward(self, batch: WindowBatch) -> Tensor:
-        """Shape (windows, batch, dimensions). An empty window is a zero vector."""
+        """Shape (windows, histories, dimensions). An empty window is a zero vector."""
         with torch.autocast("cpu", enabled=False):
             weights = self.code_weights().index_select(0, batch.codes)
-            weights = functional.dropout(weights, K["code_drop"], self.training)
             sums = functional.embedding_bag(
                 batch.codes,
                 self.vectors,
@@ -45,7 +44,7 @@ class CodeAttention(nn.Module):
                 per_sample_weights=weights,
                 include_last_offset=True,
             )
-        return sums.view(len(batch.static), batch.window_count, self.vectors.shape[1]).transpose(0, 1).contiguous()
+        return batch.by_window(sums)
 
 
 class WindowAttention(nn.Module):
@@ -57,7 +56,7 @@ class WindowAttention(nn.Module):
         self.scores = nn.Linear(state_size, hops, bias=False)
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """The joined context vectors, and weights of shape (batch, hops, windows)."""
+        """The joined context vectors, and weights of shape (histories, hops, windows)."""
         weights = self.scores(states).float().softmax(dim=0).permute(1, 2, 0)
         return (weights @ states.transpose(0, 1)).flatten(1), weights
 
@@ -86,25 +85,22 @@ class Patient2VecNetwork(RiskNetwork):
         self.backward_gru = GRU(vectors.shape[1], hidden_size, reverse=True)
         self.window_attention = WindowAttention(2 * hidden_size, hops)
         self.dropout = nn.Dropout(dropout)
-        self.outcome = nn.Linear(2 * hidden_size * hops + static_size, 1)
+        self.outcome = OutcomeLayer(2 * hidden_size * hops, static_size)
 
     def forward(self, batch: WindowBatch) -> Output:
-        windows = self.code_attention(batch) * self.input_scale  # eq. 13-15
-        windows = self.dropout(windows)
+        windows = self.dropout(self.code_attention(batch) * self.input_scale)  # eq. 13-15
         states = torch.cat([self.forward_gru(windows), self.backward_gru(windows)], dim=-1)  # eq. 16
         context, hop_weights = self.window_attention(states)  # eq. 17-19
-        with torch.autocast("cpu", enabled=False):
-            patients = torch.cat([context.float(), batch.static], dim=1)
-            logits = self.outcome(patients).squeeze(1)  # eq. 20
-        return Output(logits, patients, self.penalty * redundancy(hop_weights))  # eq. 21
+        patients = torch.cat([batch.by_sample(context).float(), batch.static], dim=1)
+        logits = self.outcome(patients)  # eq. 20
+        return Output(logits, patients, self.penalty * redundancy(batch.by_sample(hop_weights)))  # eq. 21
 
     @torch.no_grad()
     def adapt(self, samples: Samples, labels: NDArray[np.bool_]) -> None:
         """Start at the base rate, with windows small enough to leave the GRU's gates unsaturated."""
-        self.outcome.weight.zero_()
-        self.outcome.bias.fill_(logit(labels.mean()))
-        with_codes = np.flatnonzero(np.diff(samples.windows.indptr[:: samples.window_count]))
+        self.outcome.start_at(float(labels.mean()))
+        with_codes = np.flatnonzero(samples.has_codes)
         spread = with_codes[:: len(with_codes) // _SAMPLES_FOR_SCALE + 1]
         power = self.code_attention(WindowBatch.of(samples.take(spread))).square().mean(dim=-1)
         if power.any():
-            self.input_scale.copy_(K["rms"] * power[power > 0].mean().rsqrt())
+            self.input_scale.copy_(_STARTING_WINDOW_SIZE * power[power > 0].mean().rsqrt())

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from ehrvec.models.errors import FitError
-from ehrvec.models.pairs import negative_weights
+from ehrvec.models.pairs import compact, negative_weights
 from ehrvec.models.precision import training_dtype
 from ehrvec.models.progress import Progress
 from ehrvec.models.skipgram_gradient import SkipGramGradient
@@ -37,7 +37,7 @@ class SkipGram:
     negatives: int = 5
     steps: int = 150
     learning_rate: float = 0.1
-    l2: float = 10.0
+    l2: float = 15.0
     random_state: int = 0
 
     def fit(self, pairs: csr_array, frequencies: ArrayLike, progress: Progress | None = None) -> Self:
@@ -47,7 +47,7 @@ class SkipGram:
         order = np.argsort(-draws, kind="stable")
         generator = torch.Generator().manual_seed(self.random_state)
         gradient = SkipGramGradient(
-            pairs[order][:, order],
+            compact(pairs, np.float32)[order][:, order],
             np.asarray(frequencies)[order],
             self.negatives,
             dtype=training_dtype(),

@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from scipy.sparse import block_array, csr_array
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from ehrvec.models.pairs import negative_weights
@@ -32,18 +32,17 @@ class SkipGramGradient:
         dtype: torch.dtype,
         generator: torch.Generator,
         exact_codes: int = 5120,
-        sampled_codes: int = 1024,
+        sampled_codes: int = 512,
     ) -> None:
         self.dtype = dtype
         self.generator = generator
         self.sampled_codes = sampled_codes
         self.draws, self.noise = (torch.tensor(w).float() for w in negative_weights(pairs, frequencies, negatives))
         self.head = head = min(exact_codes, pairs.shape[0])
-        pairs = pairs.astype(np.float32)
+        pairs = pairs.astype(np.float32, copy=False)
         self.head_counts = torch.from_numpy(pairs[:head, :head].toarray())
         self.head_weights = self.head_counts.addr(self.draws[:head], self.noise[:head])
-        tail = block_array([[None, pairs[:head, head:]], [pairs[head:, :head], pairs[head:, head:]]], format="csr")
-        self.tail_counts = _SparseCounts(tail) if head < pairs.shape[0] else None
+        self.tail_counts = _SparseCounts(_without_corner(pairs, head)) if head < pairs.shape[0] else None
 
     def __call__(self, vectors: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor]:
         """The gradients of the summed loss by the code vectors and by the context vectors."""
@@ -86,22 +85,31 @@ class _SparseCounts:
     def __init__(self, counts: csr_array) -> None:
         counts.sum_duplicates()
         # A product with a transposed sparse matrix is slow, so the transpose's layout is worked out once.
-        positions = csr_array((np.arange(counts.nnz), counts.indices, counts.indptr), shape=counts.shape).T.tocsr()
+        numbering = np.arange(counts.nnz, dtype=counts.indices.dtype)
+        positions = csr_array((numbering, counts.indices, counts.indptr), shape=counts.shape).T.tocsr()
         self.counts = torch.from_numpy(counts.data)
         self.transposing = torch.from_numpy(positions.data)
         self.slopes, self.slopes_transposed = _zeros_at(counts), _zeros_at(positions)
 
     def gradient(self, vectors: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor]:
-        scores = torch.sparse.sampled_addmm(self.slopes, vectors, contexts.T, beta=0).values()
-        torch.mul(scores.sigmoid_().sub_(1), self.counts, out=self.slopes.values())
-        torch.index_select(self.slopes.values(), 0, self.transposing, out=self.slopes_transposed.values())
+        torch.sparse.sampled_addmm(self.slopes, vectors, contexts.T, beta=0, out=self.slopes)
+        slopes = self.slopes.values().sigmoid_().sub_(1).mul_(self.counts)
+        torch.index_select(slopes, 0, self.transposing, out=self.slopes_transposed.values())
         return self.slopes @ contexts, self.slopes_transposed @ vectors
+
+
+def _without_corner(pairs: csr_array, size: int) -> csr_array:
+    rest = pairs.copy()
+    top = slice(rest.indptr[size])
+    rest.data[top][rest.indices[top] < size] = 0
+    rest.eliminate_zeros()
+    return rest
 
 
 def _zeros_at(pattern: csr_array) -> Tensor:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks)")
-        starts, columns = torch.from_numpy(pattern.indptr).int(), torch.from_numpy(pattern.indices).int()
+        starts, columns = torch.from_numpy(pattern.indptr), torch.from_numpy(pattern.indices)
         return torch.sparse_csr_tensor(starts, columns, torch.zeros(pattern.nnz), pattern.shape, check_invariants=True)
 
 

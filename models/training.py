@@ -16,10 +16,12 @@ from ehrvec.models.progress import Progress
 
 # With nothing to stop on, a short fit errs towards the base rate, where a long one would memorise.
 _EPOCHS_WITHOUT_VALIDATION = 4
-K = dict(avg=2.0)
+_AVERAGED_EPOCHS = 2
 
 
 class TrainingSettings(Protocol):
+    """What the loop reads from an estimator. `NeuralRiskModel` describes each."""
+
     learning_rate: float
     weight_decay: float
     batch_size: int
@@ -63,9 +65,9 @@ class _Learner:
         self.network = copy.deepcopy(network).train()
         self.average = copy.deepcopy(network)
         self.batch_size = settings.batch_size
-        self.averaged_steps = K["avg"] * steps_an_epoch
+        self.averaged_steps = _AVERAGED_EPOCHS * steps_an_epoch
         self.steps = 0
-        self.dtype = training_dtype()
+        self.use_bf16 = training_dtype() == torch.bfloat16
         weights = list(self.network.parameters())
         groups = [
             {"params": [w for w in weights if w.ndim > 1], "weight_decay": settings.weight_decay},
@@ -86,7 +88,7 @@ class _Learner:
         return total / count
 
     def _step(self, batch: WindowBatch, labels: torch.Tensor) -> float:
-        with torch.autocast("cpu", dtype=torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+        with torch.autocast("cpu", dtype=torch.bfloat16, enabled=self.use_bf16):
             output = self.network(batch)
         misfit = functional.binary_cross_entropy_with_logits(output.logits.float(), labels)
         loss = misfit + output.penalty

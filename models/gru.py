@@ -16,7 +16,12 @@ class GRU(nn.Module):
         self.reverse = reverse
         self.from_input = nn.Linear(input_size, 3 * hidden_size)
         self.from_state = nn.Linear(hidden_size, 3 * hidden_size)
-        nn.init.zeros_(self.from_input.bias)
+        reset_bias, keep_bias, new_bias = self.from_input.bias.detach().chunk(3)
+        reset_bias.zero_()
+        # A state that drifts slowly away from zero tells the steps apart from the start. Without it, attention sits
+        # on a plateau before it learns that order matters, and early stopping can end the fit there.
+        keep_bias.fill_(1)
+        new_bias.uniform_(-0.5, 0.5)
         nn.init.zeros_(self.from_state.bias)
 
     def forward(self, inputs: Tensor) -> Tensor:

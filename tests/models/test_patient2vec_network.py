@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+import torch
+from scipy.sparse import csr_array
+from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from ehrvec.models.network import WindowBatch
+from ehrvec.models.patient2vec_network import Patient2VecNetwork, redundancy
+from ehrvec.models.samples import Samples
+
+CODES, DIMENSIONS, HIDDEN, HOPS, WINDOWS, STATIC, PENALTY = 12, 5, 6, 3, 4, 3, 0.3
+
+
+class PaddedPatient2Vec(nn.Module):
+    """Equations 13 to 21 as the paper prints them, in fp32, on windows padded with zero vectors."""
+
+    def __init__(self, dimensions, hidden, hops, static):
+        super().__init__()
+        self.convolution = nn.Conv1d(dimensions, 1, kernel_size=1)
+        self.gru = nn.GRU(dimensions, hidden, bidirectional=True, batch_first=True)
+        self.w_beta = nn.Parameter(torch.randn(hops, 2 * hidden))
+        self.b_beta = nn.Parameter(torch.randn(()))
+        self.linear = nn.Linear(2 * hidden * hops + static, 2)
+
+    def forward(self, v, a, y, penalty):
+        n, windows, width, dimensions = v.shape
+        alpha = torch.tanh(self.convolution(v.reshape(-1, width, dimensions).mT))  # 13, 14
+        x = (alpha.reshape(n, windows, width, 1) * v).sum(dim=2)  # 15
+        h, _ = self.gru(x)  # 16
+        gamma = self.w_beta @ h.mT + self.b_beta  # 17
+        beta = torch.softmax(gamma, dim=2)  # 18
+        c = torch.cat([(beta @ h).flatten(1), a], dim=1)  # 19
+        y_hat = torch.softmax(self.linear(c), dim=1)[:, 1]  # 20
+        cross_entropy = -(y * torch.log(y_hat) + (1 - y) * torch.log(1 - y_hat)).mean()
+        frobenius = torch.linalg.matrix_norm(beta @ beta.mT - torch.eye(len(self.w_beta)))
+        return y_hat, c, cross_entropy + penalty * (frobenius**2).mean()  # 21
+
+
+def padded(samples, vectors):
+    rows = [vectors[np.flatnonzero(row)] for row in samples.windows.toarray()]
+    return nn.utils.rnn.pad_sequence(rows, batch_first=True).unflatten(0, (len(samples), samples.window_count))
+
+
+def in_our_terms(theirs, input_weight_factor):
+    """The transcription's weights, or their gradients, under the network's names."""
+    ours = {
+        "code_attention.filter.weight": theirs["convolution.weight"][:, :, 0],
+        "code_attention.filter.bias": theirs["convolution.bias"],
+        "window_attention.scores.weight": theirs["w_beta"],
+    }
+    for gru, suffix in (("forward_gru", "l0"), ("backward_gru", "l0_reverse")):
+        ours[f"{gru}.from_input.weight"] = theirs[f"gru.weight_ih_{suffix}"] * input_weight_factor
+        ours[f"{gru}.from_input.bias"] = theirs[f"gru.bias_ih_{suffix}"]
+        ours[f"{gru}.from_state.weight"] = theirs[f"gru.weight_hh_{suffix}"]
+        ours[f"{gru}.from_state.bias"] = theirs[f"gru.bias_hh_{suffix}"]
+    return ours
+
+
+def test_outputs_and_gradients_match_the_padded_equations():
+    rng = np.random.default_rng(0)
+    days = rng.integers(1, 4, (40, WINDOWS, CODES)) * (rng.random((40, WINDOWS, CODES)) < 0.3)
+    days[0], days[10:35], days[1, :3], days[2, 3], days[3, 1] = 0, 0, 0, 0, 1
+    samples = Samples(csr_array(days.reshape(-1, CODES)), rng.normal(size=(40, STATIC)), WINDOWS)
+    labels = torch.tensor(rng.random(40) < 0.3).float()
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        vectors = torch.randn(CODES, DIMENSIONS)
+        reference = PaddedPatient2Vec(DIMENSIONS, HIDDEN, HOPS, STATIC)
+        network = Patient2VecNetwork(vectors, STATIC, HIDDEN, HOPS, PENALTY, dropout=0)
+    scale, gains, theirs = torch.tensor(0.25), network.outcome.gains, reference.state_dict()
+    # A softmax over two classes is the sigmoid of the difference between their scores.
+    weight, bias = theirs["linear.weight"].diff(dim=0), theirs["linear.bias"].diff()
+    outcome = {"outcome.weight": weight / gains, "outcome.bias": bias, "outcome.gains": gains}
+    network.load_state_dict(in_our_terms(theirs, 1 / scale) | outcome | {"input_scale": scale})
+
+    risks, patients, expected_loss = reference(padded(samples, vectors), torch.tensor(samples.static), labels, PENALTY)
+    output = network(WindowBatch.of(samples))
+    loss = binary_cross_entropy_with_logits(output.logits, labels) + output.penalty
+    torch.testing.assert_close((output.logits.sigmoid(), output.representation, loss), (risks, patients, expected_loss))
+
+    expected_loss.backward()
+    loss.backward()
+    gradients = {name: weight.grad for name, weight in reference.named_parameters()}
+    outcome = {"outcome.weight": gradients["linear.weight"][1:] * gains, "outcome.bias": gradients["linear.bias"][1:]}
+    found = {name: weight.grad for name, weight in network.named_parameters()}
+    torch.testing.assert_close(found, in_our_terms(gradients, scale) | outcome, rtol=1e-4, atol=1e-6)
+    assert all(gradient.abs().max() > 1e-4 for gradient in found.values())
+
+
+@pytest.mark.parametrize(
+    ("weights", "expected"),
+    [(torch.full((3, 4), 0.25), 2.0625), (torch.eye(4)[[3, 3, 3]], 6), (torch.eye(4)[:3], 0)],
+    ids=["uniform", "all on one window", "each on its own"],
+)
+def test_the_penalty(weights, expected):
+    assert redundancy(torch.stack([weights, weights])).item() == pytest.approx(expected)
+
+
+def test_the_penalty_alone_drives_the_hops_apart():
+    scores = 0.1 * torch.randn(1, 3, 4, generator=torch.Generator().manual_seed(0))
+    for _ in range(200):
+        scores -= torch.func.grad(lambda scores: redundancy(scores.softmax(dim=-1)))(scores)
+    assert redundancy(scores.softmax(dim=-1)) < 0.01

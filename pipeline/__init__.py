@@ -1,0 +1,1 @@
+"""Everything between an extract and its report, with no orchestrator in it."""

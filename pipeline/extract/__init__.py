@@ -1,0 +1,1 @@
+"""Finding an extract's tables, and reading each once into typed, bucketed Parquet."""

@@ -1,0 +1,1 @@
+"""The output folder: manifests, keys, and publishing whole or not at all."""

@@ -1,0 +1,109 @@
+"""An in-memory DuckDB connection for one step, whose errors never quote the data."""
+
+import glob
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from ehrvec.pipeline.disclosure import count
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.store.output import Files
+from ehrvec.pipeline.store.work import Work
+from ehrvec.sql import parameters, read_sql, relation_name
+
+
+def literal_paths(paths: Iterable[Path]) -> list[str]:
+    """Paths for DuckDB's readers, which would take `[`, `?` and `*` in them for a pattern."""
+    return [glob.escape(str(path)) for path in paths]
+
+
+class Database:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, values: Mapping[str, Any]) -> None:
+        self.connection = connection
+        self.values = values
+
+    def execute(self, sql: str, **values: Any) -> duckdb.DuckDBPyConnection:
+        """Run `sql` with whichever of these and of the connection's values it names."""
+        return self.connection.execute(sql, self._bound(sql, values))
+
+    def arrow(self, sql: str, **values: Any) -> Any:
+        return self.connection.sql(sql, params=self._bound(sql, values)).to_arrow_table()
+
+    def _bound(self, sql: str, values: Mapping[str, Any]) -> dict[str, Any]:
+        known = {**self.values, **values}
+        return {name: known[name] for name in parameters(sql)}
+
+    def query(self, file: str, **values: Any) -> duckdb.DuckDBPyConnection:
+        return self.execute(read_sql(file), **values)
+
+    def row(self, file: str, **values: Any) -> tuple[Any, ...]:
+        (row,) = self.query(file, **values).fetchall()
+        return row
+
+    def counts(self, file: str, **values: Any) -> Facts:
+        """A query of labels, a count and its patients, as a tree of counts by label."""
+        tree: Facts = {}
+        for *labels, last, value, patients in self.query(file, **values).fetchall():
+            branch = tree
+            for label in labels:
+                branch = branch.setdefault(str(label), {})
+            branch[str(last)] = count(value, patients)
+        return tree
+
+    def view(self, name: str, paths: Iterable[Path]) -> None:
+        self.connection.read_parquet(literal_paths(paths), hive_partitioning=False).create_view(name)
+
+    def create(self, file: str, name: str | None = None) -> None:
+        """Let later queries read a file's result. A view cannot hold parameters, so a file with any becomes a table."""
+        sql = read_sql(file)
+        self.execute(f"CREATE TEMP {'TABLE' if parameters(sql) else 'VIEW'} {name or relation_name(file)} AS\n{sql}")
+
+    def write(self, select: str, path: Path, **values: Any) -> None:
+        self.execute(f"COPY ({select}\n) TO $target (FORMAT parquet, COMPRESSION zstd)", target=str(path), **values)
+
+
+@contextmanager
+def connect(
+    work: Work, tables: Mapping[str, Files] | None = None, *, threads: int | None = None, **values: Any
+) -> Iterator[Database]:
+    """A connection with a view of each of `tables`, and `values` at hand for the parameters of its queries."""
+    connection = duckdb.connect(
+        config={
+            "threads": threads or work.threads,
+            "memory_limit": f"{work.memory_mb}MB",
+            "temp_directory": str(work.scratch / "spill"),
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+    )
+    work.scratch.mkdir(exist_ok=True)
+    try:
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false;" + read_sql("macros"))
+        database = Database(connection, values)
+        for name, files in (tables or {}).items():
+            database.view(name, files.paths)
+        yield database
+    except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException):
+        raise  # These are about the SQL, and quote no data.
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.OutOfMemoryException:
+        raise EhrvecError(
+            f"A query needs more than {work.memory_mb} MB, or more disk space to spill to. Raise "
+            "compute.worker_memory_mb, or build into a new folder with more compute.buckets."
+        ) from None
+    except duckdb.IOException as error:
+        cause = "the disk is full" if "No space left" in str(error) else "a file could not be read or written"
+        raise EhrvecError(f"{work.folder.parent}: {cause}. Mend that and run again; finished work is kept.") from None
+    except duckdb.Error as error:
+        raise EhrvecError(
+            f"A query failed on this data ({type(error).__name__}). DuckDB's own message is withheld, as it may quote "
+            "a patient's row. Please report this, with the name of the asset."
+        ) from None
+    finally:
+        connection.close()

@@ -1,0 +1,82 @@
+"""Faults that show only across rows or tables, and that would make results wrong."""
+
+from ehrvec.pipeline.database import Database, connect
+from ehrvec.pipeline.disclosure import number
+from ehrvec.pipeline.errors import CheckFailedError
+from ehrvec.pipeline.extract.icd import icd9_codes
+from ehrvec.pipeline.extract.reading import READABLE_VALUES
+from ehrvec.pipeline.extract.schemas import TABLES, Table
+from ehrvec.pipeline.extract.text_files import WHOLE_FILES
+from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.store.output import Output
+from ehrvec.pipeline.store.stage import Check, Plan
+from ehrvec.pipeline.store.work import Work
+from ehrvec.sql import source_sql
+
+MOST_IMPOSSIBLE_AGES = 0.001
+
+FILE_CHECKS = (
+    Check(WHOLE_FILES, "Every file is whole and well formed."),
+    Check(READABLE_VALUES, "No column of ids or dates has more than 1% unreadable values, or dates in doubt."),
+)
+UNIQUE = Check("patients_are_unique", "There are patients, and none is listed twice with different details.")
+LINKED = Check("tables_share_patients", "Every table with rows has rows of known patients.")
+AGES = Check("ages_are_possible", "At most one patient in a thousand has a visit before birth or past 120.")
+ZEROS = Check("codes_keep_leading_zeros", "No spreadsheet has stripped the leading zeros of billing codes.")
+CHECKS = (*FILE_CHECKS, UNIQUE, LINKED, AGES, ZEROS)
+
+
+def review_extract(plan: Plan, work: Work, read: Output) -> Facts:
+    tables = read.facts["tables"]
+    files = {name: found["files"][0]["name"] for name, found in tables.items() if found["files"]}
+    patient_table, *others = TABLES[plan.format]
+    with connect(work, read.tables()) as database:
+        for mapped in ("recorded_visits", "recorded_patients", "billing_codes"):
+            for file in source_sql(plan.format, mapped):
+                database.create(file)
+        synthetic = _check_patients(database, files[patient_table.name])
+        for table in others:
+            if table.patient and number(tables[table.name]["rows"]):
+                _check_linked(database, table, files[table.name], files[patient_table.name])
+        _check_zeros(database, files)
+    return read.facts | {"format": plan.format, "synthetic": synthetic}
+
+
+def _check_patients(database: Database, file: str) -> bool:
+    """Returns whether they are marked as synthetic."""
+    patients, conflicting, impossible, synthetic = database.row("checks/patients")
+    if not patients:
+        raise CheckFailedError(UNIQUE.name, f"{file}: the table has no patients.")
+    if conflicting:
+        raise CheckFailedError(
+            UNIQUE.name,
+            f"{file}: {conflicting:,} of the patient ids are on several rows that disagree. Keep one row a patient.",
+        )
+    if impossible > MOST_IMPOSSIBLE_AGES * patients:
+        raise CheckFailedError(
+            AGES.name,
+            f"{file}: {impossible:,} of {patients:,} patients have a visit in a year before their birth, or over 120 "
+            "years after it. Look for placeholder years of birth, or dates shifted in only some of the tables.",
+        )
+    return bool(synthetic)
+
+
+def _check_linked(database: Database, table: Table, file: str, patient_file: str) -> None:
+    known = f"SELECT 1 FROM {table.stored} WHERE {table.patient} IN (SELECT subject_id FROM recorded_patients) LIMIT 1"
+    if not database.execute(known).fetchone():
+        raise CheckFailedError(
+            LINKED.name,
+            f"{file}: no {table.patient} in it is in {patient_file}. The two come from different extracts, or a "
+            "spreadsheet has rounded the ids of one.",
+        )
+
+
+def _check_zeros(database: Database, files: dict[str, str]) -> None:
+    stripped = database.query("checks/stripped_zeros", diagnoses=icd9_codes("DX"), procedures=icd9_codes("SG"))
+    if found := stripped.fetchone():
+        table, vocabulary, codes = found
+        raise CheckFailedError(
+            ZEROS.name,
+            f"{files[table]}: {codes:,} of its {vocabulary} codes are valid only with a leading zero, as when a "
+            "spreadsheet reads 0389 as 389. Export the table again with the codes as text.",
+        )

@@ -1,0 +1,63 @@
+"""Recognising the files of a reference folder by their headers, whatever they are called."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
+from ehrvec.pipeline.extract.locations import READABLE, Location, Locations, locate, visible_files
+from ehrvec.pipeline.extract.scans import column_names
+from ehrvec.pipeline.extract.schemas import NDC_PRODUCTS, VOCABULARY
+
+# The first column of a single-level CCS file, and the vocabulary that it groups.
+_CCS = {"'icd-9-cm code'": "ICD9Proc", "'icd-10-cm code'": "ICD10CM", "'icd-10-pcs code'": "ICD10PCS"}
+_TELLING = {*_CCS, "'ccs category'", "productndc", "pharm_classes", "token", "group"}
+
+
+@dataclass(frozen=True)
+class Reference:
+    tables: dict[str, Locations] = field(default_factory=dict)
+    """Athena's tables, `ndc_products` and `own_groups`."""
+    ccs: dict[str, Location] = field(default_factory=dict)
+    """AHRQ's files, by vocabulary."""
+
+
+def recognise_reference(folder: Path, encoding: str) -> Reference:
+    if not folder.is_dir():
+        raise EhrvecError(f"{folder}: the reference folder does not exist.")
+    athena = locate(folder, [table.name for table in VOCABULARY])
+    found: dict[str, Location] = {}
+    for path in visible_files(folder):
+        location = Location(path, path.relative_to(folder).as_posix())
+        if READABLE.search(path.name) and (role := _role(location, encoding)):
+            if role in found:
+                raise EhrvecError(
+                    f"{folder}: both {found[role].label} and {location.label} are for {role}. Remove one."
+                )
+            found[role] = location
+    if not (athena or found):
+        raise EhrvecError(
+            f"{folder} holds no reference file: no single-level CCS file, no product.txt of the NDC directory, no "
+            "Athena vocabulary, and no table with the columns token and group. Unpack any archives."
+        )
+    ccs = {role: location for role, location in found.items() if role.startswith("ICD")}
+    return Reference(athena | {role: (at,) for role, at in found.items() if role not in ccs}, ccs)
+
+
+def _role(location: Location, encoding: str) -> str | None:
+    meant_as_groups = location.path.name.lower().startswith("groups")
+    try:
+        names = set(column_names(location, _TELLING, encoding if meant_as_groups else "utf-8"))
+    except CheckFailedError:
+        if meant_as_groups or location.path.suffix.lower() != ".txt":
+            raise
+        return None  # A download's read-me may be in any encoding.
+    if meant_as_groups or "group" in names:
+        return "own_groups"
+    if {"productndc", "pharm_classes"} <= names:
+        return NDC_PRODUCTS.name
+    if "'ccs category'" not in names:
+        return None
+    # The two ICD-9 files differ only in this column.
+    if "'optional ccs category'" in names:
+        return "ICD9CM"
+    return next((vocabulary for column, vocabulary in _CCS.items() if column in names), None)

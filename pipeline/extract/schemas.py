@@ -1,0 +1,212 @@
+"""The tables and columns that are read from each format. Nothing else in an extract is opened."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ehrvec.pipeline.settings.section import Format
+
+Kind = Literal["integer", "date", "text", "boolean"]
+Need = Literal["key", "required", "optional"]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    need: Need = "required"
+    """A required column must be there. A key must also be filled."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[Column, ...]
+    required: bool = False
+    patient: str | None = None
+    """The column that rows are bucketed by. A table without one is kept whole."""
+    unquoted: bool = False
+    """Its publisher writes it tab-separated and unquoted."""
+
+    @property
+    def stored(self) -> str:
+        """Its folder in the output, and its name in SQL."""
+        return f"raw_{self.name}"
+
+
+def _of_patients(name: str, patient: str, *columns: Column, required: bool = False) -> Table:
+    return Table(name, (Column(patient, "integer", "key"), *columns), required, patient)
+
+
+def _mimic(name: str, *columns: Column, required: bool = False) -> Table:
+    return _of_patients(name, "subject_id", *columns, required=required)
+
+
+def _omop(name: str, *columns: Column, required: bool = False) -> Table:
+    return _of_patients(name, "person_id", *columns, required=required)
+
+
+SYNTHETIC = Column("ehrvec_synthetic", "integer", "optional")
+_ADMISSION = Column("hadm_id", "integer", "key")
+_RANK = Column("seq_num", "integer", "optional")
+_PATIENT = (Column("gender", "text"), Column("dod", "date"), SYNTHETIC)
+_ICD9 = Column("icd9_code", "text")
+_ICD = (Column("icd_code", "text"), Column("icd_version", "integer", "key"))
+_TITLE = Column("long_title", "text")
+
+
+def _admissions(race: str) -> Table:
+    return _mimic(
+        "admissions",
+        _ADMISSION,
+        Column("admittime", "date", "key"),
+        Column("dischtime", "date"),
+        Column("deathtime", "date"),
+        Column("admission_type", "text", "optional"),
+        Column(race, "text", "optional"),
+        required=True,
+    )
+
+
+def _prescriptions(start: str, end: str) -> Table:
+    return _mimic(
+        "prescriptions",
+        Column("hadm_id", "integer"),
+        Column(start, "date"),
+        Column(end, "date"),
+        Column("drug", "text"),
+        Column("drug_type", "text", "optional"),
+        Column("ndc", "text", "optional"),
+    )
+
+
+def _omop_codes(table: str, domain: str, date: str, *more: Column, required: bool = False) -> Table:
+    return _omop(
+        table,
+        Column(f"{domain}_concept_id", "integer"),
+        Column(f"{domain}_source_concept_id", "integer", "optional"),
+        Column(date, "date", "key"),
+        Column("visit_occurrence_id", "integer", "optional"),
+        *more,
+        required=required,
+    )
+
+
+CONCEPT = Table(
+    "concept",
+    (
+        Column("concept_id", "integer", "key"),
+        Column("concept_name", "text"),
+        Column("domain_id", "text"),
+        Column("vocabulary_id", "text"),
+        Column("concept_code", "text"),
+        Column("concept_class_id", "text", "optional"),
+    ),
+    unquoted=True,
+)
+CONCEPT_ANCESTOR = Table(
+    "concept_ancestor",
+    (Column("ancestor_concept_id", "integer", "key"), Column("descendant_concept_id", "integer", "key")),
+    unquoted=True,
+)
+CONCEPT_RELATIONSHIP = Table(
+    "concept_relationship",
+    (
+        Column("concept_id_1", "integer", "key"),
+        Column("concept_id_2", "integer", "key"),
+        Column("relationship_id", "text"),
+        Column("invalid_reason", "text", "optional"),
+    ),
+    unquoted=True,
+)
+VOCABULARY = (CONCEPT, CONCEPT_ANCESTOR, CONCEPT_RELATIONSHIP)
+
+NDC_PRODUCTS = Table(
+    "ndc_products",
+    tuple(
+        Column(name, "text")
+        for name in ("productndc", "proprietaryname", "substancename", "pharm_classes", "marketingcategoryname")
+    ),
+    unquoted=True,
+)
+OWN_GROUPS = Table("own_groups", (Column("token", "text"), Column("group", "text")))
+OWN_SAMPLES = _mimic("own_samples", Column("index_date", "date", "key"), Column("label", "boolean", "key"))
+
+# The patient table comes first.
+TABLES: dict[Format, tuple[Table, ...]] = {
+    "mimic3": (
+        _mimic("patients", *_PATIENT, Column("dob", "date", "key"), required=True),
+        _admissions(race="ethnicity"),
+        _mimic("diagnoses_icd", _ADMISSION, _ICD9, _RANK, required=True),
+        _mimic("procedures_icd", _ADMISSION, _ICD9),
+        _mimic("cptevents", _ADMISSION, Column("cpt_cd", "text")),
+        _prescriptions("startdate", "enddate"),
+        Table("d_icd_diagnoses", (_ICD9, _TITLE)),
+        Table("d_icd_procedures", (_ICD9, _TITLE)),
+    ),
+    "mimic4": (
+        _mimic(
+            "patients",
+            *_PATIENT,
+            Column("anchor_age", "integer", "key"),
+            Column("anchor_year", "integer", "key"),
+            Column("anchor_year_group", "text", "optional"),
+            required=True,
+        ),
+        _admissions(race="race"),
+        _mimic("diagnoses_icd", _ADMISSION, *_ICD, _RANK, required=True),
+        _mimic("procedures_icd", _ADMISSION, *_ICD),
+        _mimic("hcpcsevents", _ADMISSION, Column("hcpcs_cd", "text")),
+        _prescriptions("starttime", "stoptime"),
+        Table("d_icd_diagnoses", (*_ICD, _TITLE)),
+        Table("d_icd_procedures", (*_ICD, _TITLE)),
+        Table("d_hcpcs", (Column("code", "text"), Column("short_description", "text"))),
+    ),
+    "omop": (
+        _omop(
+            "person",
+            Column("gender_concept_id", "integer"),
+            Column("year_of_birth", "integer", "key"),
+            Column("month_of_birth", "integer", "optional"),
+            Column("day_of_birth", "integer", "optional"),
+            Column("race_concept_id", "integer", "optional"),
+            Column("person_source_value", "text", "optional"),
+            SYNTHETIC,
+            required=True,
+        ),
+        _omop(
+            "visit_occurrence",
+            Column("visit_occurrence_id", "integer", "key"),
+            Column("visit_concept_id", "integer"),
+            Column("visit_start_date", "date", "key"),
+            Column("visit_end_date", "date"),
+            required=True,
+        ),
+        _omop(
+            "observation_period",
+            Column("observation_period_start_date", "date", "key"),
+            Column("observation_period_end_date", "date"),
+            required=True,
+        ),
+        _omop_codes(
+            "condition_occurrence",
+            "condition",
+            "condition_start_date",
+            Column("condition_status_concept_id", "integer", "optional"),
+            required=True,
+        ),
+        _omop_codes("procedure_occurrence", "procedure", "procedure_date"),
+        _omop(
+            "drug_exposure",
+            Column("drug_concept_id", "integer"),
+            Column("drug_source_concept_id", "integer", "optional"),
+            Column("drug_exposure_start_date", "date"),
+            Column("drug_exposure_end_date", "date"),
+            Column("days_supply", "integer", "optional"),
+            Column("visit_occurrence_id", "integer", "optional"),
+        ),
+        _omop("death", Column("death_date", "date", "key")),
+        *VOCABULARY,
+    ),
+}
+
+FORMAT_NAMES: dict[Format, str] = {"mimic3": "MIMIC-III", "mimic4": "MIMIC-IV", "omop": "OMOP"}

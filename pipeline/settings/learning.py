@@ -1,0 +1,49 @@
+"""Settings of the embeddings and the risk models."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ehrvec.pipeline.settings.section import Section
+
+ModelName = Literal["patient2vec", "lr"]
+
+
+class Embedding(Section):
+    """Skip-gram over the visit contexts of training patients."""
+
+    trainer: Literal["counts", "gensim"] = "counts"
+    """counts trains on pair counts; gensim runs Word2Vec on every pair, which takes far longer."""
+    dimensions: int = Field(default=100, ge=2, le=1024)
+    """Length of a code's vector."""
+    negatives: int = Field(default=5, ge=1, le=100)
+    """Negative examples a pair."""
+    minimum_patients: int | None = Field(default=None, ge=1)
+    """Training patients that a code needs. Unset: 50, or on smaller extracts one in 200 and at least 3."""
+
+
+class TreatmentEmbedding(Embedding):
+    """Skip-gram over the daily contexts of training patients."""
+
+    with_diagnoses: bool = True
+    """Embed diagnosis categories in one space with the drugs. Off: drugs alone."""
+
+
+class Patient2Vec(Section):
+    """The network of Zhang et al. (2018)."""
+
+    hidden_size: int = Field(default=256, ge=1, le=4096)
+    """GRU units a direction."""
+    hops: int = Field(default=3, ge=1, le=32)
+    """Attention hops over the windows."""
+    penalty: float = Field(default=0.05, ge=0)
+    """Weight of the term that keeps hops apart. At the paper's 1 it swamps the cross-entropy."""
+
+
+class Models(Section):
+    """Which risk models are fitted, and how often."""
+
+    fit: tuple[ModelName, ...] = ("patient2vec", "lr")
+    """The models to fit. The others are skipped."""
+    repeats: int = Field(default=1, ge=1, le=1000)
+    """Fits of each model, each with a seed of its own."""

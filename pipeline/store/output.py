@@ -1,0 +1,107 @@
+"""Reading what has been published."""
+
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.store.manifest import MANIFEST, Facts, Manifest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+WHOLE = "all.parquet"
+
+
+def bucket_file(bucket: int) -> str:
+    return f"part-{bucket:03}.parquet"
+
+
+@dataclass(frozen=True)
+class Files:
+    """Files as the input of a job, whose key sees what they hold and not where they lie."""
+
+    paths: tuple[Path, ...] = field(compare=False)
+    contents: tuple[str, ...]
+
+    @property
+    def folder(self) -> Path:
+        return self.paths[0].parent
+
+    def read(self, columns: list[str] | None = None, **equal: object) -> "pa.Table":
+        """The files as one table, or its rows in which these columns have these values."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+        import pyarrow.parquet as pq
+
+        tables = []
+        for path in self.paths:
+            table = pq.ParquetFile(path).read(columns and [*dict.fromkeys([*columns, *equal])])
+            for name, value in equal.items():
+                table = table.filter(pc.equal(table[name], value))
+            tables.append(table)
+        return pa.concat_tables(tables)
+
+    def __add__(self, other: "Files") -> "Files":
+        return Files(self.paths + other.paths, self.contents + other.contents)
+
+
+NO_FILES = Files((), ())
+
+
+@dataclass(frozen=True)
+class Output:
+    """An asset's files, with the manifest that vouches for them."""
+
+    name: str
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def facts(self) -> Facts:
+        return self.manifest.facts
+
+    @property
+    def skipped(self) -> str | None:
+        return self.manifest.skipped
+
+    def files(self, *names: str) -> Files:
+        known = self.manifest.files
+        return Files(tuple(self.folder / name for name in names), tuple(known[name].content for name in names))
+
+    def tables(self, bucket: int | None = None) -> dict[str, Files]:
+        """Its Parquet tables: its own, or one a subfolder. With `bucket`, other buckets' files are left out."""
+        names: dict[str, list[str]] = {}
+        for path in map(PurePosixPath, sorted(self.manifest.files)):
+            elsewhere = bucket is not None and path.name.startswith("part-") and path.name != bucket_file(bucket)
+            if path.suffix == ".parquet" and not elsewhere:
+                names.setdefault(path.parent.name or self.name, []).append(str(path))
+        return {table: self.files(*files) for table, files in names.items()}
+
+    def table(self, bucket: int | None = None) -> Files:
+        return self.tables(bucket)[self.name]
+
+
+def read_outputs(out: Path, *names: str) -> dict[str, Output]:
+    """The named assets and all that they were built from. Refused unless every manifest agrees with the others."""
+    outputs: dict[str, Output] = {}
+
+    def read(name: str) -> Output:
+        if name not in outputs:
+            manifest = Manifest.read(out / name / MANIFEST)
+            if manifest is None:
+                raise EhrvecError(f"{out}: {name} has not been built. Run `ehrvec run`, or materialize it first.")
+            for upstream, version in manifest.inputs.items():
+                if read(upstream).manifest.version != version:
+                    raise EhrvecError(
+                        f"{out}: {name} was built from an earlier {upstream}. Run the whole build to bring it up to "
+                        "date; what still holds is kept."
+                    )
+            outputs[name] = Output(name, out / name, manifest)
+        return outputs[name]
+
+    for name in names:
+        output = read(name)
+        if not all(part.is_in(output.folder) for part in output.manifest.parts.values()):
+            raise EhrvecError(f"{output.folder}: a file was changed or removed. Run the whole build to restore it.")
+    return outputs

@@ -1,0 +1,31 @@
+"""Swapping an asset's folder for a finished one."""
+
+import shutil
+from pathlib import Path
+
+from ehrvec.pipeline.store.manifest import MANIFEST, Manifest
+
+OLD = "old"
+
+
+def publish(staged: Path, folder: Path, workshop: Path) -> None:
+    """Put `staged` in the place of `folder`. Files there that ehrvec did not make are carried over."""
+    if folder.exists():
+        manifest = Manifest.read(folder / MANIFEST)
+        ours = {MANIFEST, *(manifest.files if manifest else ())}
+        for path in folder.rglob("*"):
+            name = path.relative_to(folder).as_posix()
+            if (path.is_symlink() or not path.is_dir()) and name not in ours and not (staged / name).exists():
+                (staged / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(path, staged / name, follow_symlinks=False)
+        folder.rename(workshop / OLD)
+    staged.rename(folder)
+
+
+def recover(folder: Path, workshop: Path) -> None:
+    """Undo a swap that was interrupted between its two renames, and clear away one that was finished."""
+    if (workshop / OLD).exists():
+        if folder.exists():
+            shutil.rmtree(workshop / OLD)
+        else:
+            (workshop / OLD).rename(folder)

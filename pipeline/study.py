@@ -1,0 +1,71 @@
+"""Opening a study: recognise the source, resolve the task, and claim the output folder."""
+
+from pathlib import Path
+
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.extract.source import recognise
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.loading import PATHS
+from ehrvec.pipeline.settings.section import Format
+from ehrvec.pipeline.store.building import Study
+from ehrvec.pipeline.store.folder import Identity, claim, read_identity
+from ehrvec.pipeline.store.work import Progress, no_progress
+
+DEMO_EXTRACT = "synthetic_extract"
+DEMO_PATIENTS = 5_000
+
+
+def open_study(settings: Settings, progress: Progress = no_progress) -> Study:
+    """With no source set, a synthetic extract is written into the output folder, and `progress` hears of that."""
+    try:
+        return _open(_with_absolute_paths(settings), progress)
+    except OSError as error:
+        raise EhrvecError(f"{error.filename or settings.out}: {error.strerror or error}.") from None
+
+
+def _open(settings: Settings, progress: Progress) -> Study:
+    out = settings.out
+    format: Format = "omop"
+    buckets = 1
+    if settings.source:
+        if out.is_relative_to(settings.source):
+            raise EhrvecError(f"{out} is inside the source, which ehrvec never writes to. Choose a folder outside it.")
+        source = recognise(settings.source, settings.reading.encoding)
+        format, buckets = source.format, source.buckets
+    task = settings.task.resolved(format)
+    settings = settings.model_copy(update={"task": task, "source": settings.source or out / DEMO_EXTRACT})
+    _refuse_unsound_split(settings, format)
+
+    assert settings.source is not None
+    buckets = settings.compute.buckets or (read_identity(settings.reuse).buckets if settings.reuse else buckets)
+    name = settings.source.relative_to(out) if settings.source.is_relative_to(out) else settings.source
+    identity = claim(out, Identity(source=str(name), task=task.question, buckets=buckets))
+    if not settings.source.exists():
+        from ehrvec.pipeline.synth import write_extract
+
+        write_extract(settings.source, format, DEMO_PATIENTS, progress=progress)
+    return Study(settings, format, identity.buckets)
+
+
+def _with_absolute_paths(settings: Settings) -> Settings:
+    def absolute(path: Path | None) -> Path | None:
+        return path and path.expanduser().resolve()
+
+    task = settings.task.model_copy(update={"table": absolute(settings.task.table)})
+    return settings.model_copy(update={"task": task} | {name: absolute(getattr(settings, name)) for name in PATHS})
+
+
+def _refuse_unsound_split(settings: Settings, format: Format) -> None:
+    if not settings.split.test_from:
+        return
+    if format == "mimic3":
+        raise EhrvecError(
+            "split.test_from needs real time, and MIMIC-III shifts each patient's dates by an unknown amount. "
+            "Leave it unset."
+        )
+    if format == "mimic4" and (settings.split.test_from.month, settings.split.test_from.day) != (1, 1):
+        raise EhrvecError(
+            "MIMIC-IV gives real time only to the year. Set split.test_from to a 1 January, as 2017-01-01."
+        )
+    if not settings.task.horizon_days:
+        raise EhrvecError("split.test_from needs task.horizon_days, to tell which labels are known before the cut.")

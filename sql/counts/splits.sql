@@ -1,0 +1,7 @@
+-- Patients by side. 'none' are those whom the settings cannot place.
+SELECT
+    coalesce(split, 'none') AS label,
+    count(*) AS row_count,
+    count(*) AS patients
+FROM written
+GROUP BY label

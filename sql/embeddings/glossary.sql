@@ -1,0 +1,22 @@
+-- One row a token that can appear in a context, be it a recorded code or what codes are rolled up to: its name and
+-- group. A category that no dictionary names is described by its commonest code.
+WITH meanings AS (
+    SELECT
+        unnest([token, category, 'rx/ingredient/' || ingredient, if(group_source IS NULL, NULL, group_token)]) AS token,
+        unnest([name, coalesce(category_name, 'Mostly: ' || name), ingredient, group_name]) AS name,
+        unnest([TRUE, FALSE, FALSE, FALSE]) AS exact,
+        group_token,
+        group_name,
+        training_patients
+    FROM codes
+)
+
+SELECT
+    token,
+    name,
+    group_token,
+    group_name
+FROM meanings
+WHERE token IS NOT NULL
+QUALIFY
+    row_number() OVER (PARTITION BY token ORDER BY exact DESC, training_patients DESC, name ASC, group_token ASC) = 1

@@ -1,0 +1,44 @@
+-- Expressions that several files share.
+
+-- MD5 gives the same number in every version and on every machine, which DuckDB's hash() does not promise.
+CREATE MACRO salted_hash(salt, value) AS ('0x' || left(md5(salt || ':' || value), 15))::BIGINT;
+
+CREATE MACRO completed_years(birth, day) AS date_part('year', age(day, birth))::INTEGER;
+
+-- A billing code without padding, dots or the ".0" that a numeric column leaves after a whole code.
+CREATE MACRO bare_code(code, whole_digits) AS nullif(
+    regexp_replace(
+        CASE
+            WHEN regexp_full_match(code, '\d+\.0') AND length(code) - 2 >= whole_digits THEN code[:-3]
+            ELSE upper(code)
+        END,
+        '[^A-Z0-9]', '', 'g'
+    ),
+    ''
+);
+
+CREATE MACRO drug_name(name) AS nullif(trim(regexp_replace(lower(name), '[\s\p{Z}]+', ' ', 'g')), '');
+
+-- The top-level category of a diagnosis: ICD's first three characters, or four for an ICD-9 E code.
+CREATE MACRO category(token) AS CASE
+    WHEN starts_with(token, 'dx/ICD9CM/E') THEN left(token, length('dx/ICD9CM/') + 4)
+    WHEN starts_with(token, 'dx/ICD') THEN regexp_extract(token, '^dx/[^/]+/.{0,3}')
+    ELSE token
+END;
+
+-- OMOP's names for the vocabularies of MIMIC's codes. A CPT code begins with a digit, other HCPCS with a letter.
+CREATE MACRO diagnosis_vocabulary(version) AS CASE version WHEN 9 THEN 'ICD9CM' WHEN 10 THEN 'ICD10CM' END;
+
+CREATE MACRO procedure_vocabulary(version) AS CASE version WHEN 9 THEN 'ICD9Proc' WHEN 10 THEN 'ICD10PCS' END;
+
+CREATE MACRO service_vocabulary(code) AS if(regexp_matches(code, '^\d'), 'CPT4', 'HCPCS');
+
+-- How a concept stands in a token: by its vocabulary and code, which mean the same at every site.
+CREATE MACRO concept_token(vocabulary, code) AS vocabulary || '/' || if(
+    starts_with(vocabulary, 'ICD'), replace(upper(code), '.', ''), code
+);
+
+CREATE MACRO joined(names) AS nullif(array_to_string(list_sort(list_distinct(names)), ' + '), '');
+
+-- Whether a token is the one that a user wrote, where a final * stands for any ending.
+CREATE MACRO fits(token, pattern) AS if(ends_with(pattern, '*'), starts_with(token, pattern[:-2]), token = pattern);

@@ -1,0 +1,6 @@
+-- One row a billing code and the table that it is in.
+SELECT DISTINCT
+    origin,
+    vocabulary,
+    code
+FROM billed

@@ -1,0 +1,2 @@
+-- One row a row of prescriptions, with its dates under the names that both versions of MIMIC share here.
+SELECT * RENAME (starttime AS started, stoptime AS ended) FROM raw_prescriptions

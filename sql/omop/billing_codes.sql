@@ -1,0 +1,7 @@
+-- One row an ICD code in the concept table, where source concepts get their codes from.
+SELECT DISTINCT
+    'concept' AS origin,
+    vocabulary_id AS vocabulary,
+    replace(concept_code, '.', '') AS code
+FROM raw_concept
+WHERE vocabulary_id IN ('ICD9CM', 'ICD9Proc')

@@ -1,0 +1,47 @@
+-- How the text of a cell becomes a value. Each gives NULL for what it cannot read with certainty.
+
+CREATE MACRO as_text(cell) AS CASE
+    WHEN trim(cell) NOT IN ('', 'NULL', 'null', 'NA', 'N/A', '#N/A', '\N', 'NaN', 'nan', 'NaT') THEN trim(cell)
+END;
+
+-- A cast alone would round 1.5 and 1.2E+18. Past 15 digits, a number that went through a float has lost its end.
+CREATE MACRO as_integer(cell) AS CASE
+    WHEN try_cast(cell AS BIGINT)::VARCHAR = cell THEN try_cast(cell AS BIGINT)
+    WHEN regexp_full_match(cell, '[-+]?(\d+|\d{1,15}\.0*)') THEN try_cast(split_part(cell, '.', 1) AS BIGINT)
+END;
+
+CREATE MACRO as_boolean(cell) AS CASE
+    WHEN lower(cell) IN ('1', '1.0', 'true', 't', 'yes', 'y') THEN TRUE
+    WHEN lower(cell) IN ('0', '0.0', 'false', 'f', 'no', 'n') THEN FALSE
+END;
+
+-- Spellings with a four-digit year that leave no doubt about day and month.
+-- The date as written counts, so a time and a zone are cut off and never applied.
+CREATE MACRO as_date(cell) AS CASE
+    WHEN cell LIKE '____-__-__%' AND cell[11] IN ('', ' ', 'T') THEN try_cast(left(cell, 10) AS DATE)
+    WHEN regexp_matches(cell, '^[12]\d{7}(\.0+$|$|[ T]|\d{6}$)') THEN try_strptime(left(cell, 8), '%Y%m%d')::DATE
+    WHEN regexp_matches(cell, '^\d{4}[-/.]\d{1,2}[-/.]\d{1,2}($|[ T])')
+        THEN try_cast(translate(regexp_extract(cell, '^[-/.\d]+'), '/.', '--') AS DATE)
+    WHEN regexp_matches(cell, '^\d{1,2}[-/. ]*[A-Za-z]{3,9}[-/., ]*\d{4}($|\D)')
+        THEN try_strptime(
+            regexp_replace(cell, '^(\d{1,2})[-/. ]*([A-Za-z]{3})[A-Za-z]*[-/., ]*(\d{4}).*', '\1 \2 \3'), '%d %b %Y'
+        )::DATE
+    WHEN regexp_matches(cell, '^[A-Za-z]{3,9}[-/. ]+\d{1,2}[-/., ]+\d{4}($|\D)')
+        THEN try_strptime(
+            regexp_replace(cell, '^([A-Za-z]{3})[A-Za-z]*[-/. ]+(\d{1,2})[-/., ]+(\d{4}).*', '\2 \1 \3'), '%d %b %Y'
+        )::DATE
+END;
+
+-- 03/04/2008, once the order has been settled for its column.
+CREATE MACRO as_ordered_date(cell, day_first) AS try_cast(
+    CASE
+        WHEN regexp_matches(cell, '^\d{1,2}[-/.]\d{1,2}[-/.]\d{4}($|[ T,])')
+            THEN regexp_replace(cell, '^(\d+)\D(\d+)\D(\d{4}).*', if(day_first, '\3-\2-\1', '\3-\1-\2'))
+    END AS DATE
+);
+
+-- A database's "infinity" marks an open end.
+CREATE MACRO finite_date(day) AS CASE
+    WHEN day > DATE '9999-12-31' THEN DATE '9999-12-31'
+    WHEN day >= DATE '0001-01-01' THEN day
+END;

@@ -1,0 +1,55 @@
+-- One row a sample: an eligible index date whose label is known.
+-- A sample whose horizon ends after the data end is left out, whatever its outcome. Patients who die or leave before
+-- the horizon ends stay in, and are marked.
+WITH judged AS (
+    SELECT
+        eligibility.*,
+        labels.label,
+        labels.first_outcome,
+        splits.split,
+        eligibility.index_date + $hold_off_days + $horizon_days::INTEGER AS horizon_end,
+        CASE
+            WHEN eligibility.ineligible IS NOT NULL THEN eligibility.ineligible
+            WHEN coalesce(horizon_end, eligibility.index_date) > $data_end::DATE
+                THEN 'the horizon ends after the data end'
+            WHEN splits.split <> 'test' AND horizon_end > splits.learn_until
+                THEN 'not a test patient, and the horizon reaches the cut'
+            WHEN splits.split = 'test' AND eligibility.index_date < splits.test_from
+                THEN 'a test patient, before the cut'
+            WHEN
+                eligibility.sample_id IN (
+                    SELECT sample_id FROM window_sizes
+                    WHERE codes > $most_codes::BIGINT
+                )
+                THEN 'a window holds too many codes'
+        END AS left_out
+    FROM eligibility
+    LEFT JOIN labels ON eligibility.sample_id = labels.sample_id
+    LEFT JOIN splits ON eligibility.subject_id = splits.subject_id
+)
+
+SELECT
+    judged.subject_id,
+    judged.index_date,
+    judged.sample_id,
+    judged.label,
+    judged.split,
+    judged.age,
+    judged.sex,
+    judged.prior_stay,
+    judged.first_outcome AS outcome_date,
+    coalesce(least(patients.death_date, periods.end_date) < coalesce(judged.horizon_end, $data_end::DATE), FALSE)
+        AS follow_up_ends_early,
+    'cohort' AS origin,
+    CASE
+        WHEN judged.left_out IS NOT NULL THEN judged.left_out
+        WHEN
+            row_number() OVER (PARTITION BY judged.subject_id, judged.left_out ORDER BY judged.sample_id)
+            > $max_samples_per_patient::INTEGER
+            THEN 'past the cap on samples a patient'
+    END AS dropped,
+    NULL::VARCHAR AS repaired
+FROM judged
+LEFT JOIN patients ON judged.subject_id = patients.subject_id
+ASOF LEFT JOIN observation_periods AS periods
+    ON judged.subject_id = periods.subject_id AND judged.index_date >= periods.start_date

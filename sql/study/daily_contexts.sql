@@ -1,0 +1,75 @@
+-- One row a patient and day on which a drug is active, among the days of stays and the days on which a drug starts.
+-- `diagnoses` are the top-level categories of that stay, or outside a stay of that day. They describe the day in
+-- hindsight, as it is known on `known_on`, and never feed a risk model.
+WITH drugs AS (
+    SELECT DISTINCT
+        subject_id,
+        token,
+        known_on,
+        active_until
+    FROM tokens
+    WHERE kind = 'rx'
+),
+
+-- Days are numbered in order, so a drug covers a range of numbers however many years it runs.
+days AS (
+    SELECT
+        subject_id,
+        day,
+        max(known_on) AS known_on,
+        row_number() OVER (ORDER BY subject_id, day) AS day_number
+    FROM (
+        SELECT
+            subject_id,
+            start_date + unnest(range(end_date - start_date + 1))::INTEGER AS day,
+            end_date AS known_on
+        FROM stays
+        UNION ALL
+        SELECT DISTINCT
+            subject_id,
+            known_on AS day,
+            known_on
+        FROM drugs
+    )
+    GROUP BY subject_id, day
+),
+
+active AS (
+    SELECT
+        drugs.token,
+        unnest(range(first_day.day_number, last_day.day_number + 1)) AS day_number
+    FROM drugs
+    INNER JOIN days AS first_day ON drugs.subject_id = first_day.subject_id AND drugs.known_on = first_day.day
+    ASOF INNER JOIN days AS last_day ON drugs.subject_id = last_day.subject_id AND drugs.active_until >= last_day.day
+),
+
+drugs_by_day AS (
+    SELECT
+        day_number,
+        list_sort(list_distinct(list(token))) AS drugs
+    FROM active
+    GROUP BY day_number
+),
+
+diagnoses_by_day AS (
+    SELECT
+        events.subject_id,
+        events.known_on,
+        list_sort(list_distinct(list(coalesce(rollups.stands_as, category(events.token))))) AS diagnoses
+    FROM events
+    LEFT JOIN rollups ON events.token = rollups.token
+    WHERE events.kind = 'dx'
+    GROUP BY events.subject_id, events.known_on
+)
+
+SELECT
+    days.subject_id,
+    days.day,
+    drugs_by_day.drugs,
+    coalesce(diagnoses_by_day.diagnoses, []) AS diagnoses,
+    days.known_on
+FROM days
+INNER JOIN drugs_by_day ON days.day_number = drugs_by_day.day_number
+LEFT JOIN
+    diagnoses_by_day
+    ON days.subject_id = diagnoses_by_day.subject_id AND days.known_on = diagnoses_by_day.known_on

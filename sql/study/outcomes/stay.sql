@@ -1,0 +1,5 @@
+-- One row a stay: the day on which it starts.
+SELECT
+    subject_id,
+    start_date AS outcome_date
+FROM stays

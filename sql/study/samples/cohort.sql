@@ -1,0 +1,2 @@
+-- The samples whose windows are made.
+SELECT * FROM cohort

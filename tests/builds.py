@@ -1,0 +1,60 @@
+"""A study whose assets are built when a test first asks for them."""
+
+import json
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from ehrvec.pipeline.disclosure import exact
+from ehrvec.pipeline.graph import selected
+from ehrvec.pipeline.report.quality import quality_findings
+from ehrvec.pipeline.settings import parse_settings
+from ehrvec.pipeline.store.output import read_outputs
+from ehrvec.pipeline.study import open_study
+
+SMALL_MODELS = {
+    "visit_embeddings": {"dimensions": 16},
+    "treatment_embeddings": {"dimensions": 16},
+    "patient2vec": {"hidden_size": 8},
+}
+
+
+class Build:
+    def __init__(self, source: Path, out: Path, **settings):
+        self.source, self.out = source, out
+        self.study = open_study(parse_settings({"source": source, "out": out} | settings))
+        self.built = {}
+
+    def make(self, *names):
+        for name, stage in selected(names).items():
+            if name not in self.built:
+                self.built[name] = self.study.build(stage)
+        return self
+
+    def table(self, name):
+        return pq.read_table(sorted((self.make(name).out / name).glob("*.parquet")), partitioning=None)
+
+    def rows(self, name, *columns):
+        """Sorted rows, with dates as text. With one column, its values."""
+        table = self.table(name)
+        values = [table[column].to_pylist() for column in columns or table.column_names]
+        rows = [
+            tuple(v.isoformat() if hasattr(v, "isoformat") else v for v in row) for row in zip(*values, strict=True)
+        ]
+        rows.sort(key=lambda row: [(value is not None, value) for value in row])
+        return [row[0] for row in rows] if len(columns) == 1 else rows
+
+    def facts(self, name):
+        return exact(self.make(name).built[name].output.facts)
+
+    def fates(self, name, origin):
+        return self.facts(name)["tally"][origin]
+
+    def quality(self):
+        return exact(quality_findings(read_outputs(self.make("cohort").out, "cohort")))
+
+    def metrics(self, copy="private"):
+        return json.loads((self.make("report").out / copy / "metrics.json").read_text())
+
+    def redone(self):
+        return {name for name, built in self.built.items() if built.status == "built"}

@@ -1,0 +1,35 @@
+"""The command line. Each command imports what it needs when it runs, so that the others start at once."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from ehrvec.cli import building, serving, synthetic
+from ehrvec.pipeline.errors import EhrvecError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (building.demo, building.run, building.check, serving.ui, synthetic.synth):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"ehrvec {version('ehrvec')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ehrvec(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """From raw MIMIC or OMOP tables to code embeddings, Patient2Vec and an evaluation report."""
+
+
+def main() -> None:
+    try:
+        app()
+    except EhrvecError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

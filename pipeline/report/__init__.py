@@ -1,0 +1,1 @@
+"""The report: findings gathered from the manifests, and one template rendered twice."""

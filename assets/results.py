@@ -1,0 +1,46 @@
+"""What Dagster is told of a built stage: its version, its checks, and metadata that is fit to share."""
+
+from typing import Any
+
+import dagster as dg
+
+from ehrvec.pipeline.disclosure import shown
+from ehrvec.pipeline.report.summary import describe
+from ehrvec.pipeline.store.building import Built
+from ehrvec.pipeline.store.stage import Stage
+
+
+def materialized(stage: Stage, built: Built) -> dg.MaterializeResult[None]:
+    warnings = built.output.facts.get("warnings", {})
+    checks = [
+        dg.AssetCheckResult(
+            check_name=check.name,
+            passed=check.name not in warnings,
+            description=warnings.get(check.name),
+            severity=dg.AssetCheckSeverity.ERROR if check.blocking else dg.AssetCheckSeverity.WARN,
+        )
+        for check in stage.checks
+    ]
+    version = dg.DataVersion(built.output.manifest.version)
+    return dg.MaterializeResult(data_version=version, metadata=_metadata(built), check_results=checks)
+
+
+def _metadata(built: Built) -> dict[str, Any]:
+    output, described = built.output, describe(built.output)
+    metadata: dict[str, Any] = {"status": built.status, "seconds": built.seconds, "folder": output.folder}
+    if built.synthetic:
+        metadata["data"] = "synthetic"
+    if described.rows is not None:
+        metadata["dagster/row_count" if isinstance(described.rows, int) else "rows"] = described.rows
+    if described.columns:
+        columns = [dg.TableColumn(name, kind) for name, kind in described.columns.items()]
+        metadata["dagster/column_schema"] = dg.TableSchema(columns)
+    if described.fates:
+        rows = [
+            dg.TableRecord({"table": table, "fate": fate, "reason": reason, "rows": shown(rows)})
+            for table, fate, reason, rows in described.fates
+        ]
+        metadata["rows by fate (rounded)"] = dg.MetadataValue.table(rows)
+    for position, note in enumerate(described.notes, 1):
+        metadata[f"finding {position}"] = note
+    return metadata

@@ -1,0 +1,25 @@
+"""Materializing a selection of the assets in this process."""
+
+from collections.abc import Iterable
+
+import dagster as dg
+
+from ehrvec.assets.definitions import Watcher, build_definitions
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.graph import selected
+from ehrvec.pipeline.settings import Settings
+
+
+def materialize(settings: Settings, select: Iterable[str] = ("report",), watcher: Watcher | None = None) -> None:
+    """Build the named assets and all that they need. Raises EhrvecError at the first that is refused."""
+    definitions = build_definitions(settings, watcher=watcher)
+    try:
+        dg.materialize(
+            [asset for asset in definitions.assets or () if isinstance(asset, dg.AssetsDefinition)],
+            selection=dg.AssetSelection.assets(*selected(select)),
+            resources=definitions.resources,
+            instance=dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}),
+            run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+        )
+    except dg.Failure as failure:
+        raise EhrvecError(failure.description) from None

@@ -1,0 +1,20 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Source = Annotated[Path, Argument(metavar="SOURCE", help="A folder of MIMIC or OMOP tables, or a DuckDB file.")]
+Task = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="hospitalization (the default on OMOP), readmission (on MIMIC), mortality, near_term or paper.",
+    ),
+]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML.")]
+Reference = Annotated[
+    Path | None, Option(metavar="DIR", help="CCS files, the NDC directory, an Athena vocabulary or your own groups.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON in place of tables.")]

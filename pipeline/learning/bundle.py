@@ -1,0 +1,83 @@
+"""The fitted bundle: all that turns a sample's rows into a model's input, in training and in scoring alike."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from ehrvec.models.samples import Samples
+from ehrvec.pipeline.learning.ragged import token_matrix, vector_column, vector_rows
+from ehrvec.pipeline.store.manifest import Record
+from ehrvec.pipeline.store.output import WHOLE
+
+SCALING = "_scaling.json"
+FILES = (WHOLE, SCALING)
+
+
+class Scaling(Record):
+    """Of age, sex and prior stay."""
+
+    means: list[float]
+    deviations: list[float]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    vocabulary: pa.Table
+    """One row a token: its name, its group, its training patients and its standardised vector."""
+    scaling: Scaling
+
+    @classmethod
+    def fit(cls, embedding: pa.Table, training_samples: pa.Table) -> "Bundle":
+        vectors = vector_rows(embedding["vector"]).astype(np.float64)
+        standardised = ((vectors - vectors.mean(axis=0)) / _deviations(vectors)).astype(np.float32)
+        static = _static(training_samples.sort_by("sample_id"))
+        return cls(
+            embedding.drop_columns("vector").append_column("vector", vector_column(standardised)),
+            Scaling(means=static.mean(axis=0).tolist(), deviations=_deviations(static).tolist()),
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> "Bundle":
+        return cls(
+            pq.read_table(folder / WHOLE, partitioning=None),
+            Scaling.model_validate_json((folder / SCALING).read_bytes()),
+        )
+
+    def save(self, folder: Path) -> None:
+        pq.write_table(self.vocabulary, folder / WHOLE)
+        self.scaling.write(folder / SCALING)
+
+    @property
+    def vectors(self) -> NDArray[np.float32]:
+        return vector_rows(self.vocabulary["vector"])
+
+    @property
+    def groups(self) -> NDArray[np.int32]:
+        """Each token's group, numbered in order of first appearance."""
+        return np.asarray(self.vocabulary["group_token"].combine_chunks().dictionary_encode().indices)
+
+    def encode(self, samples: pa.Table, windows: pa.Table, window_count: int) -> Samples:
+        """Rows of `cohort` and their `visit_windows`, in the order of `samples`. Unknown codes are left out."""
+        counts = token_matrix(windows["codes"], self.vocabulary["token"].combine_chunks(), windows["counts"]).tocoo()
+        positions = pc.index_in(windows["sample_id"], value_set=samples["sample_id"].combine_chunks()).to_numpy()
+        rows = positions.astype(np.int64) * window_count + windows["window_index"].to_numpy()
+        shape = (len(samples) * window_count, len(self.vocabulary))
+        static = ((_static(samples) - self.scaling.means) / self.scaling.deviations).astype(np.float32)
+        return Samples(csr_array((counts.data, (rows[counts.row], counts.col)), shape), static, window_count)
+
+
+def _static(samples: pa.Table) -> NDArray[np.float64]:
+    sex = samples["sex"].to_numpy()
+    male = np.select([sex == "M", sex == "F"], [1.0, 0.0], 0.5)
+    return np.column_stack([samples["age"].to_numpy(), male, samples["prior_stay"].to_numpy()]).astype(np.float64)
+
+
+def _deviations(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    deviations = values.std(axis=0)
+    return np.where(deviations > 0, deviations, 1.0)

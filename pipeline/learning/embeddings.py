@@ -1,0 +1,129 @@
+"""Code vectors from the contexts of training patients."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from ehrvec.models.pairs import pair_counts
+from ehrvec.pipeline.database import Database, connect
+from ehrvec.pipeline.disclosure import count, number
+from ehrvec.pipeline.learning.ragged import token_matrix, vector_column
+from ehrvec.pipeline.settings.learning import Embedding
+from ehrvec.pipeline.store.manifest import Facts, seed_for
+from ehrvec.pipeline.store.output import WHOLE, Files
+from ehrvec.pipeline.store.stage import Job, Plan, Skip, Stage, job, stage
+from ehrvec.pipeline.store.work import Work
+from ehrvec.pipeline.tables.codes import codes
+from ehrvec.pipeline.tables.common import splits
+from ehrvec.pipeline.tables.contexts import daily_contexts, visit_contexts
+from ehrvec.sql import read_sql
+
+VECTORS = "vectors.txt"
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The contexts of one bucket."""
+
+    file: str
+    tables: dict[str, Files]
+    with_diagnoses: bool
+
+    @contextmanager
+    def opened(self, work: Work) -> Iterator[Database]:
+        with connect(work, self.tables, with_diagnoses=self.with_diagnoses) as database:
+            database.create(self.file)
+            database.create("embeddings/training_contexts")
+            yield database
+
+
+_DECLARED = {"kinds": ("pytorch", "gensim")}
+
+
+@stage("embeddings", deps=(daily_contexts, splits, codes), settings=("treatment_embeddings", "seed"), **_DECLARED)
+def treatment_embeddings(plan: Plan) -> list[Job]:
+    """Vectors of drugs and diagnosis categories, learned from the training patients' days."""
+    if not number(plan[daily_contexts].facts["rows"]):
+        raise Skip("the extract has no drugs")
+    settings = plan.settings.treatment_embeddings
+    return _training(plan, daily_contexts, "embeddings/contexts/daily", settings, settings.with_diagnoses)
+
+
+@stage("embeddings", deps=(visit_contexts, splits, codes), settings=("visit_embeddings", "seed"), **_DECLARED)
+def visit_embeddings(plan: Plan) -> list[Job]:
+    """Vectors of diagnoses, procedures and drugs, learned from the training patients' visits."""
+    return _training(plan, visit_contexts, "embeddings/contexts/visit", plan.settings.visit_embeddings, True)
+
+
+def minimum_patients(training_patients: int) -> int:
+    return min(50, max(3, ceil(training_patients / 200)))
+
+
+def _training(plan: Plan, contexts: Stage, file: str, settings: Embedding, with_diagnoses: bool) -> list[Job]:
+    corpora = [
+        Corpus(file, plan.tables(contexts, splits, bucket=bucket), with_diagnoses) for bucket in range(plan.buckets)
+    ]
+    minimum = settings.minimum_patients or minimum_patients(number(plan[splits].facts.get("train", count(0))))
+    seed = seed_for(plan.settings.seed, contexts.name)
+    return [job("fit", _train, corpora, plan[codes].table(), settings, minimum, seed)]
+
+
+def _train(work: Work, corpora: list[Corpus], codes: Files, settings: Embedding, minimum: int, seed: int) -> Facts:
+    with connect(work, {"codes": codes}, minimum_patients=minimum) as database:
+        database.connection.register("token_use", pa.concat_tables(work.map(_token_use, corpora)))
+        database.create("embeddings/glossary")
+        vocabulary = database.arrow(read_sql("embeddings/vocabulary"))
+    if len(vocabulary) < 2:
+        raise Skip(f"fewer than two codes are shared by {minimum} training patients")
+
+    vectors = _fitted_vectors(work, corpora, vocabulary, settings, seed)
+    pq.write_table(vocabulary.append_column("vector", vector_column(vectors)), work.folder / WHOLE)
+    _write_word2vec(work.folder / VECTORS, vocabulary["token"].to_pylist(), vectors)
+    return {"rows": count(len(vocabulary), vocabulary["patients"][0].as_py()), "minimum_patients": minimum}
+
+
+def _fitted_vectors(
+    work: Work, corpora: list[Corpus], vocabulary: pa.Table, settings: Embedding, seed: int
+) -> NDArray[np.float32]:
+    tokens = vocabulary["token"].combine_chunks()
+    shape = {"dimensions": settings.dimensions, "negatives": settings.negatives, "random_state": seed}
+    if settings.trainer == "gensim":
+        from ehrvec.models.word2vec import GensimSkipGram
+
+        keys, matrices = zip(*work.map(partial(_contexts, tokens=tokens), corpora), strict=True)
+        in_order = pa.concat_tables(keys).to_pandas().sort_values(["subject_id", "day"]).index
+        return GensimSkipGram(**shape).fit(vstack(matrices, format="csr")[in_order], work.progress).vectors_
+
+    from ehrvec.models.skipgram import SkipGram
+
+    pairs = sum(work.map(lambda share, corpus: pair_counts(_contexts(share, corpus, tokens)[1]), corpora))
+    return SkipGram(**shape).fit(pairs, vocabulary["contexts"].to_numpy(), work.progress).vectors_
+
+
+def _token_use(work: Work, corpus: Corpus) -> pa.Table:
+    with corpus.opened(work) as database:
+        return database.arrow(read_sql("embeddings/token_use"))
+
+
+def _contexts(work: Work, corpus: Corpus, tokens: pa.Array) -> tuple[pa.Table, csr_array]:
+    with corpus.opened(work) as database:
+        table = database.arrow("SELECT * FROM training_contexts")
+    return table.drop_columns("codes"), token_matrix(table["codes"], tokens)
+
+
+def _write_word2vec(path: Path, tokens: list[str], vectors: NDArray[np.float32]) -> None:
+    # Nine digits bring a float32 back exactly.
+    numbers = " %.9g" * vectors.shape[1] + "\n"
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.write(f"{len(tokens)} {vectors.shape[1]}\n")
+        for token, vector in zip(tokens, vectors, strict=True):
+            file.write("_".join(token.split()) + numbers % tuple(vector.tolist()))

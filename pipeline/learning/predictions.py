@@ -1,0 +1,70 @@
+"""Every fitted model's risk for every sample."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ehrvec.pipeline.disclosure import count, number
+from ehrvec.pipeline.learning.features import bundle, features, load_features
+from ehrvec.pipeline.learning.fitting import MODELS, Decision, estimator_class, fit_files, risks
+from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.store.output import Files, Output
+from ehrvec.pipeline.store.stage import Job, Plan, Skip, job, stage
+from ehrvec.pipeline.store.work import Work
+
+SPLITS = ("train", "validation", "test")
+
+
+def predictions_file(model: str, repeat: int) -> str:
+    return f"{model}-{repeat}.parquet"
+
+
+def _count_patients_once(plan: Plan, work: Work, table: Output) -> Facts:
+    return table.facts | {"rows": count(number(table.facts["rows"]), plan[features].facts["rows"]["patients"])}
+
+
+@stage(
+    "evaluation",
+    deps=(bundle, features, *MODELS),
+    kinds=("pytorch",),
+    review=_count_patients_once,
+    outlives_skips=True,
+    side_by_side=False,
+)
+def predictions(plan: Plan) -> list[Job]:
+    """One row a model, repeat and sample: the risk, and whether it is flagged, in the columns that MEDS tools read."""
+    fitted = [plan[model] for model in MODELS if not plan[model].skipped]
+    if not fitted:
+        raise Skip(plan[features].skipped or "no model is listed in models.fit")
+    samples, size = plan[features].table(), number(plan[bundle].facts["rows"])
+    return [
+        job(f"{fits.name} {repeat}", _score, fits.name, repeat, fits.files(*fit_files(repeat)), samples, size)
+        for fits in fitted
+        for repeat in range(fits.facts["repeats"])
+    ]
+
+
+def _score(work: Work, model: str, repeat: int, fit: Files, samples: Files, vocabulary_size: int) -> Facts:
+    weights, decision = fit.paths
+    estimator = estimator_class(model).load(weights)
+    threshold = pa.scalar(Decision.model_validate_json(decision.read_bytes()).threshold, pa.float32())
+    sides = []
+    for split in SPLITS:
+        rows, encoded = load_features(samples, vocabulary_size, split)
+        risk = pa.array(risks(estimator, encoded))
+        columns = {
+            "model": pa.repeat(model, len(rows)),
+            "repeat": pa.repeat(pa.scalar(repeat, pa.int32()), len(rows)),
+            "split": rows["split"],
+            "sample_id": rows["sample_id"],
+            "subject_id": rows["subject_id"],
+            "prediction_time": rows["index_date"].cast(pa.timestamp("us")),
+            "boolean_value": rows["label"],
+            "predicted_boolean_value": pc.greater_equal(risk, threshold),
+            "predicted_boolean_probability": risk,
+        }
+        sides.append(pa.table(columns))
+        work.progress(len(sides), len(SPLITS))
+    table = pa.concat_tables(sides)
+    pq.write_table(table, work.folder / predictions_file(model, repeat))
+    return {"rows": count(len(table)), "repeats": {model: 1}}

@@ -1,0 +1,52 @@
+"""The limits of this source and this design, which a reader of the figures must know."""
+
+from ehrvec.pipeline.disclosure import number
+from ehrvec.pipeline.report.quality import NONE, Outputs
+from ehrvec.pipeline.settings.task import Task
+
+_MIMIC = [
+    "MIMIC-III and MIMIC-IV share patients, so neither is an external validation of the other.",
+    "MIMIC sees one hospital. Care elsewhere is missing, and an admission elsewhere counts as no outcome.",
+]
+_BY_FORMAT = {
+    "mimic3": ["MIMIC-III shifts each patient's dates, so nothing here can be split by calendar time.", *_MIMIC],
+    "mimic4": [
+        "MIMIC-IV shifts each patient's dates. Real time is known to three years, by anchor_year_group.",
+        "Patients are in MIMIC-IV because of an emergency or ICU visit at some time, which may be a later one. That "
+        "raises readmission after elective stays.",
+        "MIMIC-IV knows of deaths up to one year after a patient's last discharge.",
+        *_MIMIC,
+    ],
+    "omop": [],
+}
+
+
+def limits(outputs: Outputs, task: Task) -> list[str]:
+    extract = outputs["extract"].facts
+    stated = [] if extract["synthetic"] else list(_BY_FORMAT[extract["format"]])
+    if task.index == "stay_end":
+        stated.append(
+            "A stay's billing codes are assigned after discharge. The models read those of the index stay, so they "
+            "could not be run on the day itself."
+        )
+    if task.index == "stay_end" and task.outcome in ("stay", "unplanned_stay") and not task.hold_off_days:
+        stated.append(
+            "Published models of 30-day readmission that read codes alone reach AUROCs of about 0.6 to 0.75. Far above "
+            "that, suspect a leak."
+        )
+    if task.index == "first_year":
+        stated.append(
+            "This design selects on the future: a patient is a sample only if the record goes on to the end of the "
+            "hold-off. Its figures do not describe use on new patients."
+        )
+    if not task.horizon_days and not task.table:
+        stated.append("The horizon has no end, so patients with longer records are likelier to have the outcome.")
+    if task.table:
+        stated.append("The labels are the study's own. ehrvec cannot tell whether they were known at the index date.")
+    periods = outputs["observation_periods"].facts
+    if number(periods.get("ends_with_last_visit", NONE)) > number(periods.get("ends_otherwise", NONE)):
+        stated.append(
+            "Most observation periods end with the patient's last visit, so they seem to be made from the events. "
+            "Whether a patient is a sample then depends on later care."
+        )
+    return stated

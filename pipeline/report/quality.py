@@ -1,0 +1,132 @@
+"""What became of the extract's rows, and how the cohort came about."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ehrvec.pipeline.disclosure import code, count, number, share_of
+from ehrvec.pipeline.extract.schemas import FORMAT_NAMES, TABLES
+from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.store.output import Output
+from ehrvec.pipeline.store.stage import add_up
+from ehrvec.sql import read_sql
+
+Outputs = Mapping[str, Output]
+
+NONE = count(0)
+CHECKED = ("patients", "visits", "observation_periods", "stays", "events", "codes", "cohort_limits", "cohort")
+KINDS = {"dx": "Diagnoses", "px": "Procedures", "rx": "Drugs"}
+_VISIT_CONCEPTS = {
+    "262": "emergency room and inpatient",
+    "8717": "inpatient hospital",
+    "8870": "hospital emergency room",
+    "8883": "ambulatory surgical center",
+    "8920": "inpatient rehabilitation",
+    "9201": "inpatient",
+    "9202": "outpatient",
+    "9203": "emergency room",
+    "581385": "observation room",
+    "38004311": "inpatient hospice",
+}
+_OUTCOMES = {
+    "stay": "a hospital stay starts",
+    "unplanned_stay": "an unplanned hospital stay starts",
+    "death": "the patient dies",
+    "codes": "one of the outcome codes is recorded",
+}
+
+
+def quality_findings(outputs: Outputs) -> Facts:
+    """All that is known before any training, as tagged values."""
+    extract = outputs["extract"].facts
+    task = Task.model_validate(outputs["cohort"].manifest.settings["task"])
+    warnings = [text for name in CHECKED for text in outputs[name].facts.get("warnings", {}).values()]
+    return {
+        "source": {
+            "format": FORMAT_NAMES[extract["format"]],
+            "synthetic": extract["synthetic"],
+            "patients": outputs["patients"].facts["rows"],
+            "stays": outputs["stays"].facts["rows"],
+            "unplanned_stays": outputs["stays"].facts.get("unplanned", NONE),
+            "data_end": outputs["cohort_limits"].facts["data_end"],
+        },
+        "task": {"name": task.name, "description": _described(task)},
+        "warnings": warnings,
+        "tables": _tables(outputs),
+        "absent_tables": [
+            table.name for table in TABLES[extract["format"]] if not extract["tables"][table.name]["files"]
+        ],
+        "visit_types": _visit_types(outputs["visits"].facts.get("by_type", {})),
+        "coverage": _coverage(outputs["codes"].facts.get("coverage", {})),
+        "cohort": _cohort(outputs["cohort"].facts, task),
+    }
+
+
+def _described(task: Task) -> str:
+    if task.table:
+        return "Index dates and labels come from the study's own table."
+    index = {
+        "stay_end": "the last day of each stay",
+        "periodic": f"every {task.index_every_days}th day of observation",
+        "first_year": f"day {task.index_every_days} of each patient's record",
+    }[task.index or ""]
+    start = (task.hold_off_days or 0) + 1
+    when = f"from day {start} to day {start - 1 + task.horizon_days}" if task.horizon_days else f"from day {start} on"
+    return f"The index date is {index}. The label is true if {_OUTCOMES[task.outcome or '']} {when} after it."
+
+
+def _tables(outputs: Outputs) -> list[Facts]:
+    extract = outputs["extract"].facts
+    tallies = add_up(outputs[name].facts.get("tally", {}) for name in CHECKED)
+    tables = []
+    for table in TABLES[extract["format"]]:
+        read = extract["tables"][table.name]
+        if read["files"]:
+            tally = tallies.get(table.name, {"rows": {"kept": read["rows"]}})
+            fates = {fate: tally["rows"].get(fate, NONE) for fate in ("kept", "repaired", "dropped")}
+            reasons = [
+                {"fate": fate, "reason": reason, "rows": rows}
+                for fate in ("dropped", "repaired")
+                for reason, rows in sorted(tally.get(fate, {}).items())
+            ] + [
+                {"fate": "read as empty", "reason": f"{column} is unreadable", "rows": rows}
+                for column, rows in read["unreadable"].items()
+            ]
+            listed = {"table": table.name, "read": read["rows"], **fates, "reasons": reasons}
+            tables.append(listed | {"absent_columns": read["absent_columns"]})
+    return tables
+
+
+def _visit_types(types: Facts) -> list[Facts]:
+    def label(name: str) -> str:
+        return f"{name} ({_VISIT_CONCEPTS[name]})" if name in _VISIT_CONCEPTS else name
+
+    return [
+        {"type": code(label(name), counts["visits"]["patients"]), "inpatient": NONE, "emergency": NONE} | counts
+        for name, counts in sorted(types.items(), key=lambda item: (-number(item[1]["visits"]), item[0]))
+    ]
+
+
+def _coverage(coverage: Facts) -> list[Facts]:
+    nothing = {"codes": NONE, "rows": NONE}
+    kinds = [{"kind": KINDS[kind], "named": nothing, "grouped": nothing} | coverage[kind] for kind in sorted(coverage)]
+    return [kind | {"grouped_share": share_of(kind["grouped"]["rows"], kind["all"]["rows"])} for kind in kinds]
+
+
+def _cohort(cohort: Facts, task: Task) -> Facts:
+    tally = cohort.get("tally", {}).get("cohort", {})
+    files = (f"study/index_dates/{task.index or 'own_table'}", "study/eligibility", "study/cohort")
+    rules = "".join(map(read_sql, files))
+    in_order_applied = sorted(tally.get("dropped", {}).items(), key=lambda item: rules.index(f"'{item[0]}'"))
+    sides: dict[str, Any] = {}
+    for side in ("train", "validation", "test", "all"):
+        counts = dict.fromkeys(("samples", "positive", "negative", "negative_ending_early"), NONE) | cohort.get(
+            side, {}
+        )
+        patients = {"patients": count(counts["samples"]["patients"])}
+        sides[side] = counts | patients | {"outcome_rate": share_of(counts["positive"], counts["samples"])}
+    return {
+        "index_dates": tally.get("rows", {}).get("read", NONE),
+        "left_out": [{"reason": reason, "samples": samples} for reason, samples in in_order_applied],
+        "sides": sides,
+    }

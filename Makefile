@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+FOLDERS := assets cli models pipeline sql
+
+.PHONY: demo test lint constraints
+
+demo: .venv/installed
+	$(BIN)/ehrvec demo
+
+test: .venv/installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed build/typed/ehrvec
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/sqlfluff lint sql --processes 2
+	PYTHONPATH=build/typed $(BIN)/lint-imports --no-cache
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# mypy and import-linter read folders, not the editable install's import hook.
+build/typed/ehrvec:
+	mkdir -p $@
+	for folder in $(FOLDERS); do ln -s ../../../$$folder $@/$$folder; done
+
+# Pin what is installed now.
+constraints:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

@@ -1,0 +1,1 @@
+"""How the models do on test patients."""

@@ -1,0 +1,53 @@
+-- One row a side, outcome and level of sex, race or prior stay: its samples and patients, and the patients of the
+-- other levels. Every column lists every level, the commonest first: an order by name would hint at withheld ones.
+WITH listed AS (
+    SELECT
+        side,
+        outcome,
+        subject_id,
+        unnest(['sex', 'race', 'prior_stay']) AS attribute,
+        unnest([sex, race, if(prior_stay, 'yes', 'no')]) AS level
+    FROM strata
+),
+
+counted AS (
+    SELECT
+        side,
+        outcome,
+        attribute,
+        level,
+        count(*) AS samples,
+        count(DISTINCT subject_id) AS patients
+    FROM listed
+    GROUP BY side, outcome, attribute, level
+),
+
+headings AS (
+    SELECT DISTINCT side, outcome FROM counted
+),
+
+overall AS (
+    SELECT * FROM counted
+    WHERE side = 'all' AND outcome = 'all'
+)
+
+SELECT
+    headings.side,
+    headings.outcome,
+    overall.attribute,
+    overall.level,
+    overall.patients AS patients_overall,
+    coalesce(counted.samples, 0) AS samples,
+    coalesce(counted.patients, 0) AS patients,
+    coalesce(
+        sum(counted.patients) OVER (PARTITION BY headings.side, headings.outcome, overall.attribute), 0
+    ) - coalesce(counted.patients, 0) AS other_patients
+FROM headings
+CROSS JOIN overall
+LEFT JOIN counted
+    ON
+        headings.side = counted.side
+        AND headings.outcome = counted.outcome
+        AND overall.attribute = counted.attribute
+        AND overall.level IS NOT DISTINCT FROM counted.level
+ORDER BY overall.attribute ASC, overall.patients DESC, overall.level ASC

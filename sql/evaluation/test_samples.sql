@@ -1,0 +1,3 @@
+-- One row a sample on which the models are measured.
+SELECT * FROM described_samples
+WHERE split = 'test'

@@ -44,7 +44,7 @@ class Samples:
     @property
     def has_codes(self) -> NDArray[np.bool_]:
         """For each sample, whether any of its windows holds a code."""
-        return np.greater(np.diff(self.windows.indptr[:: self.window_count]), 0)
+        return np.asarray(np.diff(self.windows.indptr[:: self.window_count]) > 0)
 
     def take(self, rows: ArrayLike) -> "Samples":
         """The samples at these positions, in that order, or those where a boolean mask is true."""

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ehrvec.models.statistics.weights import Flags, Floats, Measure
 
-_WEIGHTS_A_BATCH = 1_000_000
-_FEWEST_A_BATCH, _MOST_A_BATCH = 8, 256
+_WEIGHTS_A_BATCH = 2_000_000
+_FEWEST_A_BATCH, _MOST_A_BATCH = 16, 256
 _BYTES_KEPT = 128 * 2**20
 
 

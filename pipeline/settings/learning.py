@@ -40,6 +40,13 @@ class Patient2Vec(Section):
     """Weight of the term that keeps hops apart. At the paper's 1 it swamps the cross-entropy."""
 
 
+class Evaluation(Section):
+    """How the models are measured on test patients."""
+
+    bootstrap_draws: int = Field(default=1000, ge=100, le=100_000)
+    """Resamples of the test patients behind each 95% interval."""
+
+
 class Models(Section):
     """Which risk models are fitted, and how often."""
 

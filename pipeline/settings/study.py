@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from ehrvec.pipeline.settings.learning import Embedding, Models, Patient2Vec, TreatmentEmbedding
+from ehrvec.pipeline.settings.learning import Embedding, Evaluation, Models, Patient2Vec, TreatmentEmbedding
 from ehrvec.pipeline.settings.section import Section
 from ehrvec.pipeline.settings.task import Task
 
@@ -82,4 +82,5 @@ class Settings(Section):
     visit_embeddings: Embedding = Embedding()
     models: Models = Models()
     patient2vec: Patient2Vec = Patient2Vec()
+    evaluation: Evaluation = Evaluation()
     compute: Compute = Compute()

@@ -1,3 +1,8 @@
+import json
+import shutil
+import subprocess
+
+import pyarrow.parquet as pq
 import pytest
 from builds import SMALL_MODELS, Build
 from sklearn.metrics import roc_auc_score
@@ -54,11 +59,14 @@ def test_results_do_not_depend_on_the_buckets(built, synthetic_source, tmp_path)
     assert results_of(evaluated(synthetic_source, tmp_path / "out", buckets=3)) == results_of(built)
 
 
-def test_meds_evaluation_reads_the_predictions_and_agrees(built):
-    meds = pytest.importorskip("meds_evaluation.evaluate")
-    rows = pytest.importorskip("polars").read_parquet(built.out / "predictions" / "lr-0.parquet").filter(split="test")
-    columns = "subject_id", "prediction_time", "boolean_value", "^predicted_.*$"
-    theirs = meds.evaluate_binary_classification(rows.select(columns))["samples_equally_weighted"]
+# It needs an older antlr4 than the one pinned for Dagster, so it is run from an environment of its own.
+@pytest.mark.skipif(not shutil.which("meds-evaluation-cli"), reason="meds-evaluation-cli is not on the PATH")
+def test_meds_evaluation_reads_the_predictions_and_agrees(built, tmp_path):
+    rows = pq.read_table(built.out / "predictions" / "lr-0.parquet", filters=[("split", "=", "test")])
+    pq.write_table(rows.drop_columns(["model", "repeat", "split", "sample_id"]), tmp_path / "test.parquet")
+    command = ["meds-evaluation-cli", "predictions_path=test.parquet", "output_file=found.json"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    theirs = json.loads((tmp_path / "found.json").read_text())["samples_equally_weighted"]
     ours = {name: found["value"] for name, found in results_of(built)["models"]["lr"].items()}
     f1 = 2 / (1 / ours["ppv"] + 1 / ours["sensitivity"])
     names = "roc_auc_score", "average_precision_score", "brier_score", "f1_score"

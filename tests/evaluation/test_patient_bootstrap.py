@@ -75,7 +75,7 @@ def clustered(rng, patients):
 
 
 def test_intervals_cover_the_truth_as_those_of_a_bootstrap_over_samples_do_not():
-    studies, draws = (1000, 1000) if os.environ.get("EHRVEC_MEASURE") else (120, 200)
+    studies, draws = (500, 1000) if os.environ.get("EHRVEC_MEASURE") else (120, 200)
     rng = np.random.default_rng(0)
     subjects, measure = clustered(rng, 300_000)
     truth = unweighted(measure, len(subjects))

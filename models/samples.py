@@ -1,6 +1,7 @@
 """The input of every risk model."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,11 +17,14 @@ class Samples:
             oldest. A value is the number of days in the window on which the code was recorded.
         static: Shape (n, features), already scaled.
         window_count: Windows a sample.
+        utilisation: Shape (n, counts), unscaled: the visits in each window, then the stays. Only `UtilisationModel`
+            reads it.
     """
 
     windows: csr_array
     static: NDArray[np.float32]
     window_count: int
+    utilisation: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
         windows = csr_array(self.windows, dtype=np.float32)
@@ -37,6 +41,11 @@ class Samples:
             windows.eliminate_zeros()
         object.__setattr__(self, "windows", windows)
         object.__setattr__(self, "static", static)
+        if self.utilisation is not None:
+            counts = np.asarray(self.utilisation, dtype=np.float32)
+            if counts.ndim != 2 or len(counts) != len(static):
+                raise ValueError(f"utilisation has shape {counts.shape}. Expected a row for each of {len(static)}.")
+            object.__setattr__(self, "utilisation", counts)
 
     def __len__(self) -> int:
         return len(self.static)
@@ -46,9 +55,29 @@ class Samples:
         """For each sample, whether any of its windows holds a code."""
         return np.asarray(np.diff(self.windows.indptr[:: self.window_count]) > 0)
 
+    @property
+    def entry_rows(self) -> NDArray[np.intp]:
+        """The row of `windows` that each stored entry is in. An entry is one code in one window of one sample."""
+        return np.repeat(np.arange(self.windows.shape[0]), np.diff(self.windows.indptr))
+
+    def like_windows(self, values: ArrayLike) -> csr_array:
+        """A matrix with the entries of `windows`, in the same order, holding these values."""
+        windows = self.windows
+        return csr_array((np.asarray(values), windows.indices.copy(), windows.indptr.copy()), shape=windows.shape)
+
+    def with_values(self, values: ArrayLike) -> "Samples":
+        """The samples with a new value for each entry. A zero removes the entry."""
+        return replace(self, windows=self.like_windows(values))
+
+    def batches(self, size: int) -> Iterator["Samples"]:
+        """Runs of at most this many samples. There is always one, so that results have a shape."""
+        for start in range(0, max(len(self), 1), size):
+            yield self.take(np.arange(start, min(start + size, len(self))))
+
     def take(self, rows: ArrayLike) -> "Samples":
         """The samples at these positions, in that order, or those where a boolean mask is true."""
         chosen = np.asarray(rows)
         chosen = np.arange(len(self))[chosen] if chosen.dtype == bool else chosen.astype(np.intp)
         window_rows = chosen[:, None] * self.window_count + np.arange(self.window_count)
-        return Samples(self.windows[window_rows.ravel()], self.static[chosen], self.window_count)
+        utilisation = None if self.utilisation is None else self.utilisation[chosen]
+        return Samples(self.windows[window_rows.ravel()], self.static[chosen], self.window_count, utilisation)

@@ -1,22 +1,21 @@
-"""The interface that all risk models share, and their file format."""
+"""The interface that all risk models share."""
 
-import json
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 from scipy.special import expit
 
 from ehrvec.models.errors import FitError
 from ehrvec.models.progress import Progress
 from ehrvec.models.samples import Samples
+from ehrvec.models.saving import Arrays, SavedModel, nested, under
 
-Arrays = dict[str, NDArray[Any]]
+SearchSpace = Mapping[str, Sequence[float]]
 
 
 class Labelled(NamedTuple):
@@ -38,7 +37,10 @@ class RiskModel(ABC):
         history_: One entry for each candidate that was tried, such as an epoch, with its `train_loss` and, unless
             validation was empty, its `validation_loss`. Both are mean cross-entropies.
         layout_: The numbers of windows, codes and static features that the model was fitted to.
+        search_space: The values of each setting that tuning may try.
     """
+
+    search_space: ClassVar[SearchSpace] = {}
 
     def fit(
         self,
@@ -58,41 +60,53 @@ class RiskModel(ABC):
         self.history_ = self._fit(training, held_out, progress or (lambda done, total: None))
         return self
 
+    def decision_function(self, samples: Samples) -> NDArray[np.float64]:
+        """The log odds of the outcome."""
+        self._check_layout(samples)
+        return self._logits(samples).astype(np.float64)
+
     def predict_proba(self, samples: Samples) -> NDArray[np.float64]:
         """Shape (n, 2): the chance of no outcome, then the risk."""
-        self._check_layout(samples)
-        risks = expit(self._logits(samples).astype(np.float64))
+        risks = expit(self.decision_function(samples))
         return np.column_stack([1 - risks, risks])
+
+    def entry_contributions(self, samples: Samples) -> NDArray[np.floating]:
+        """What each entry of `samples.windows` adds to the log odds. `attribution.contributions` batches this."""
+        self._check_layout(samples)
+        return self._contributions(samples)
 
     def save(self, path: Path | str) -> None:
         """Write the settings and all fitted state to one safetensors file."""
-        self._check_fitted()
-        settings = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {f"settings.{name}": value for name, value in settings.items() if isinstance(value, np.ndarray)}
-        arrays |= {f"state.{name}": value for name, value in self._state().items()}
-        header = {
-            "settings": {name: value for name, value in settings.items() if not isinstance(value, np.ndarray)},
-            "layout": self.layout_,
-            "history": self.history_,
-        }
-        # One metadata key, because safetensors writes several in a random order and files should repeat exactly.
-        metadata = {type(self).__name__: json.dumps(header, default=lambda scalar: scalar.item())}
-        Path(path).write_bytes(save({name: np.asarray(value, order="C") for name, value in arrays.items()}, metadata))
+        self.pack().write(path)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
         """Read a model that `save` wrote."""
-        try:
-            with safe_open(path, framework="numpy") as file:
-                header = json.loads((file.metadata() or {})[cls.__name__])
-                arrays = file.get_tensors()
-        except (SafetensorError, KeyError):
-            raise ValueError(f"{path}: not a saved {cls.__name__} model.") from None
-        model = cls(**header["settings"], **_under("settings.", arrays))
-        model.layout_ = header["layout"]
-        model.history_ = header["history"]
-        model._restore(_under("state.", arrays))
+        return cls.unpack(SavedModel.read(path, kinds=[cls.__name__]))
+
+    def pack(self) -> SavedModel:
+        """The fitted model as plain data."""
+        self._check_fitted()
+        settings = self._settings()
+        arrays = {name: value for name, value in settings.items() if isinstance(value, np.ndarray)}
+        header = {
+            "settings": {name: value for name, value in settings.items() if name not in arrays},
+            "layout": self.layout_,
+            "history": self.history_,
+        }
+        return SavedModel(type(self).__name__, header, nested("settings", arrays) | nested("state", self._state()))
+
+    @classmethod
+    def unpack(cls, saved: SavedModel) -> Self:
+        """The model that `pack` was called on."""
+        model = cls(**saved.header["settings"], **under("settings", saved.arrays))
+        model.layout_ = saved.header["layout"]
+        model.history_ = saved.header["history"]
+        model._restore(under("state", saved.arrays))
         return model
+
+    def _settings(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @abstractmethod
     def _fit(self, training: Labelled, validation: Labelled, progress: Progress) -> list[dict[str, float]]:
@@ -100,6 +114,10 @@ class RiskModel(ABC):
 
     @abstractmethod
     def _logits(self, samples: Samples) -> NDArray[np.floating]: ...
+
+    @abstractmethod
+    def _contributions(self, samples: Samples) -> NDArray[np.floating]:
+        """A sample's sum to its log odds, less the log odds that it would have with empty windows."""
 
     @abstractmethod
     def _state(self) -> Arrays: ...
@@ -134,7 +152,3 @@ def _labelled(samples: Samples, labels: ArrayLike) -> Labelled:
 
 def _layout(samples: Samples) -> dict[str, int]:
     return {"windows": samples.window_count, "codes": samples.windows.shape[1], "static": samples.static.shape[1]}
-
-
-def _under(prefix: str, arrays: Arrays) -> Arrays:
-    return {name.removeprefix(prefix): value for name, value in arrays.items() if name.startswith(prefix)}

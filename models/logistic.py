@@ -1,57 +1,68 @@
-"""The paper's logistic regression (section V-B1)."""
+"""Logistic regressions: the paper's on group counts (section V-B1), and one on the use of care alone."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
-from sklearn.linear_model import LogisticRegression
 
-from ehrvec.models.estimator import Arrays, Labelled, RiskModel, cross_entropy
+from ehrvec.models.errors import FitError
+from ehrvec.models.estimator import Labelled, RiskModel, SearchSpace, cross_entropy
+from ehrvec.models.groups import GroupCounts, column_variances
 from ehrvec.models.progress import Progress
 from ehrvec.models.samples import Samples
+from ehrvec.models.saving import Arrays
 
-# Scaled to unit variance, a group seen in three samples would be penalised no more than a common one.
-_VARIANCE_FLOOR = 0.01
-# The few static features need much less shrinking than hundreds of groups, so their C is fixed.
-_STATIC_STRENGTH = 0.25
+# In standard deviations from the mean.
+_AGE_KNOTS = (-1.0, 0.0, 1.0)
 
 
-@dataclass(eq=False, repr=False)
-class GroupLogisticRegression(RiskModel):
-    """L2-penalised logistic regression on group counts over all windows, and the static features.
-
-    Counts enter as log(1 + count), so that a few heavy users of care do not set the slope for everyone.
+@dataclass(eq=False, repr=False, kw_only=True)
+class PenalisedLogistic(RiskModel):
+    """L2-penalised logistic regression on a subclass's terms and the static features.
 
     Args:
-        groups: For each code, its group, from 0.
-        strengths: Values of scikit-learn's C to try on the scaled counts; a smaller one penalises more. The lowest
+        strengths: Values of scikit-learn's C to try on the scaled terms; a smaller one penalises more. The lowest
             validation loss wins. If validation lacks a class, the middle value is used.
+        variance_floor: Added to a term's variance before scaling. At unit variance, a group seen in three samples
+            would be penalised no more than a common one.
+        static_strength: The C of the static features, which are few and need much less shrinking.
         random_state: Unused, because the fit is deterministic. Every risk model takes it.
 
     Attributes:
         strength_: The chosen C.
-        coefficients_: Log odds for a unit of each group's log(1 + count), then of each static feature.
+        coefficients_: Log odds for a unit of each term, then of each static feature.
         intercept_: Log odds with all features at zero.
     """
 
-    groups: NDArray[np.integer[Any]]
+    search_space: ClassVar[SearchSpace] = {
+        "variance_floor": (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0),
+        "static_strength": (0.01, 0.05, 0.25, 1.0),
+    }
+
     strengths: Sequence[float] = (0.00003, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
+    variance_floor: float = 0.01
+    static_strength: float = 0.25
     random_state: int = 0
+
+    @abstractmethod
+    def _terms(self, samples: Samples) -> csr_array:
+        """One row a sample."""
 
     def _fit(self, training: Labelled, validation: Labelled, progress: Progress) -> list[dict[str, float]]:
         features, held_out = self._features(training.samples), self._features(validation.samples)
-        group_count = features.shape[1] - training.samples.static.shape[1]
-        variances = features.power(2).mean(axis=0) - features.mean(axis=0) ** 2
+        term_count = features.shape[1] - training.samples.static.shape[1]
+        variances = column_variances(features)
         strengths = sorted(map(float, self.strengths))
         if not validation.has_both_classes:
             strengths = [strengths[len(strengths) // 2]]
         fits, history = [], []
         for strength in strengths:
-            by_column = strength / (variances + _VARIANCE_FLOOR)
-            by_column[group_count:] = _STATIC_STRENGTH
+            by_column = strength / (variances + self.variance_floor)
+            by_column[term_count:] = self.static_strength
             coefficients, intercept = _solve(features, training.labels, by_column)
             record = {"strength": strength}
             record["train_loss"] = cross_entropy(features @ coefficients + intercept, training.labels)
@@ -68,16 +79,7 @@ class GroupLogisticRegression(RiskModel):
         return np.asarray(self._features(samples) @ self.coefficients_ + self.intercept_)
 
     def _features(self, samples: Samples) -> csr_array:
-        groups = np.asarray(self.groups, dtype=np.intp)
-        if groups.shape != (samples.windows.shape[1],):
-            raise ValueError(f"Expected a group for each of {samples.windows.shape[1]} codes, not {groups.shape}.")
-        windows = samples.windows
-        counts = csr_array(
-            (windows.data.astype(np.float64), groups[windows.indices], windows.indptr[:: samples.window_count].copy()),
-            shape=(len(samples), groups.max(initial=0) + 1),
-        )
-        counts.sum_duplicates()
-        return hstack([counts.log1p(), csr_array(samples.static)], format="csr")
+        return hstack([self._terms(samples), csr_array(samples.static)], format="csr")
 
     def _state(self) -> Arrays:
         return {name: np.asarray(getattr(self, f"{name}_")) for name in ("strength", "coefficients", "intercept")}
@@ -87,10 +89,57 @@ class GroupLogisticRegression(RiskModel):
         self.coefficients_ = state["coefficients"]
 
 
+@dataclass(eq=False, repr=False)
+class GroupLogisticRegression(PenalisedLogistic):
+    """Logistic regression on group counts over all windows, and the static features.
+
+    Counts enter as log(1 + count), so that a few heavy users of care do not set the slope for everyone.
+
+    Args:
+        groups: For each code, its group, from 0.
+    """
+
+    groups: NDArray[np.integer[Any]]
+
+    def _terms(self, samples: Samples) -> csr_array:
+        return GroupCounts(samples, self.groups, by_window=False).counts.log1p()
+
+    def _contributions(self, samples: Samples) -> NDArray[np.floating]:
+        grouped = GroupCounts(samples, self.groups, by_window=False)
+        return grouped.spread(np.log1p(grouped.counts.data) * self.coefficients_[grouped.counts.indices])
+
+
+@dataclass(eq=False, repr=False)
+class UtilisationModel(PenalisedLogistic):
+    """Logistic regression on the static features and `Samples.utilisation`, with no codes.
+
+    A count enters as log(1 + count) and as whether there was any, for each window and for each run of windows up to
+    the newest. Age, the first static feature, may bend at three points and differ by sex, the second.
+    """
+
+    def _terms(self, samples: Samples) -> csr_array:
+        counts, width = samples.utilisation, samples.window_count
+        if counts is None or counts.shape[1] % width:
+            raise ValueError(f"UtilisationModel needs Samples.utilisation, with {width} counts for each kind of care.")
+        if not (np.isfinite(counts) & (counts >= 0)).all():
+            raise FitError("Some counts of visits and stays are negative or not finite.")
+        by_kind = counts.astype(np.float64).reshape(len(counts), counts.shape[1] // width, width)
+        since = by_kind[:, :, ::-1].cumsum(axis=2)[:, :, 1:]
+        spans = np.hstack([counts, since.reshape(len(counts), since.shape[1] * since.shape[2])])
+        age, sex = samples.static[:, :1], samples.static[:, 1:2]
+        bends = [np.maximum(age - knot, 0) for knot in _AGE_KNOTS]
+        return csr_array(np.hstack([np.log1p(spans), spans > 0, *bends, age * sex]))
+
+    def _contributions(self, samples: Samples) -> NDArray[np.floating]:
+        return np.zeros(samples.windows.nnz)
+
+
 def _solve(
     features: csr_array, labels: NDArray[np.bool_], strengths: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], float]:
     """Coefficients and intercept, with a C for each column: multiplying a column by g multiplies its C by g squared."""
+    from sklearn.linear_model import LogisticRegression
+
     gains = np.sqrt(strengths)
     # The columns are not centred, to keep them sparse, and Newton's method minds that less than L-BFGS does.
     solver = LogisticRegression(C=1.0, solver="newton-cg", tol=1e-7).fit(csr_array(features * gains), labels)

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -22,33 +23,38 @@ class WindowBatch(NamedTuple):
 
     Window t of history h holds `codes[offsets[r]:offsets[r + 1]]`, where r is `h * window_count + t`. Sample i has
     history `histories[i]`. All samples without codes share one, since in many cohorts they are the majority.
+    `amounts` has the samples' value for each of `codes`.
     """
 
     codes: Tensor
-    counts: Tensor
+    amounts: Tensor
     offsets: Tensor
     histories: Tensor
     static: Tensor
     window_count: int
 
     @classmethod
-    def of(cls, samples: Samples) -> Self:
+    def of(cls, samples: Samples, device: torch.device | str = "cpu") -> Self:
         windows, has_codes = samples.windows, samples.has_codes
         coded = int(has_codes.sum())
         history_count = min(len(samples), (coded // _HISTORY_MULTIPLE + 1) * _HISTORY_MULTIPLE)
         offsets = np.full(history_count * samples.window_count + 1, windows.nnz, dtype=np.int64)
         offsets[: coded * samples.window_count] = windows.indptr[:-1][has_codes.repeat(samples.window_count)]
         return cls(
-            codes=torch.tensor(windows.indices, dtype=torch.int64),
-            counts=torch.tensor(windows.data),
-            offsets=torch.from_numpy(offsets),
-            histories=torch.from_numpy(np.where(has_codes, has_codes.cumsum() - 1, coded)),
-            static=torch.tensor(samples.static),
+            codes=torch.tensor(windows.indices, dtype=torch.int64, device=device),
+            amounts=torch.tensor(windows.data, device=device),
+            offsets=torch.tensor(offsets, device=device),
+            histories=torch.tensor(np.where(has_codes, has_codes.cumsum() - 1, coded), device=device),
+            static=torch.tensor(samples.static, device=device),
             window_count=samples.window_count,
         )
 
-    def by_window(self, rows: Tensor) -> Tensor:
-        """Arrange one row a window as (windows, histories, features), which is how a GRU reads them."""
+    def sums(self, table: Tensor, weights: Tensor) -> Tensor:
+        """Each window's weighted sum of its codes' rows of the table, as (windows, histories, features)."""
+        with torch.autocast("cpu", enabled=False):
+            rows = functional.embedding_bag(
+                self.codes, table, self.offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
+            )
         return rows.view(len(rows) // self.window_count, self.window_count, rows.shape[1]).transpose(0, 1).contiguous()
 
     def by_sample(self, rows: Tensor) -> Tensor:
@@ -61,7 +67,7 @@ class Output(NamedTuple):
 
     logits: Tensor
     representation: Tensor
-    penalty: Tensor
+    penalty: Tensor | float = 0.0
 
 
 class OutcomeLayer(nn.Module):
@@ -79,38 +85,66 @@ class OutcomeLayer(nn.Module):
         self.weight = nn.Parameter(torch.zeros(1, context_size + static_size))
         self.bias = nn.Parameter(torch.zeros(1))
 
-    def forward(self, representation: Tensor) -> Tensor:
+    @property
+    def coefficients(self) -> Tensor:
+        return self.weight * self.gains
+
+    def forward(self, context: Tensor, static: Tensor) -> Output:
+        representation = torch.cat([context.float(), static], dim=1)
         # bf16 would round the bias by more than a step of the optimiser.
         with torch.autocast("cpu", enabled=False):
-            return functional.linear(representation, self.weight * self.gains, self.bias).squeeze(1)
+            return Output(functional.linear(representation, self.coefficients, self.bias).squeeze(1), representation)
 
     def start_at(self, base_rate: float) -> None:
         """Give every sample this risk until training says otherwise."""
         nn.init.constant_(self.bias, math.log(base_rate / (1 - base_rate)))
 
 
+class InputLayer(nn.Module, ABC):
+    """Turns a batch into one vector a window, as (windows, histories, size), linear in the batch's amounts."""
+
+    size: int
+
+    @abstractmethod
+    def adapt(self, samples: Samples) -> None:
+        """Fit the scaling to the training samples."""
+
+
 class RiskNetwork(nn.Module, ABC):
     """A network from windows and static features to log odds."""
 
-    @abstractmethod
-    def forward(self, batch: WindowBatch) -> Output: ...
+    inputs: InputLayer
+    outcome: OutcomeLayer
 
     @abstractmethod
+    def read(self, windows: Tensor, batch: WindowBatch) -> Output:
+        """All that follows the input layer."""
+
+    def forward(self, batch: WindowBatch) -> Output:
+        return self.read(self.inputs(batch), batch)
+
+    @property
+    def device(self) -> torch.device:
+        return self.outcome.bias.device
+
+    @torch.no_grad()
     def adapt(self, samples: Samples, labels: NDArray[np.bool_]) -> None:
         """Set the starting values that depend on the training data."""
+        self.outcome.start_at(float(labels.mean()))
+        self.inputs.adapt(samples)
+
+    def score(self, samples: Samples, part: Literal["logits", "representation"] = "logits") -> NDArray[np.float32]:
+        """One field of `Output` for all samples."""
+        return self.evaluate(samples, lambda batch: getattr(self(batch), part))
 
     @torch.inference_mode()
-    def score(self, samples: Samples, part: Literal["logits", "representation"] = "logits") -> NDArray[np.float32]:
-        """One field of `Output` for all samples, in fp32, without dropout, a batch at a time."""
-
-        def of(rows: NDArray[np.intp]) -> NDArray[np.float32]:
-            with torch.autocast("cpu", enabled=False):
-                return np.asarray(getattr(self(WindowBatch.of(samples.take(rows))), part).numpy())
-
+    def evaluate(self, samples: Samples, rows_of: Callable[[WindowBatch], Tensor]) -> NDArray[np.float32]:
+        """One row a sample, in fp32, without dropout, a batch at a time."""
         self.eval()
-        everyone = np.arange(len(samples))
-        result = np.empty((len(samples), *of(everyone[:0]).shape[1:]), dtype=np.float32)
-        for start in range(0, len(samples), _SCORING_BATCH_SIZE):
-            rows = everyone[start : start + _SCORING_BATCH_SIZE]
-            result[rows] = of(rows)
+        with torch.autocast("cpu", enabled=False):
+            for at, batch in enumerate(samples.batches(_SCORING_BATCH_SIZE)):
+                rows = rows_of(WindowBatch.of(batch, self.device)).cpu().numpy()
+                if at == 0:
+                    result = np.empty((len(samples), *rows.shape[1:]), dtype=np.float32)
+                result[at * _SCORING_BATCH_SIZE :][: len(rows)] = rows
         return result

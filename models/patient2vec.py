@@ -3,37 +3,46 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from ehrvec.models.neural import NeuralRiskModel
-from ehrvec.models.patient2vec_network import Patient2VecNetwork
+from ehrvec.models.neural import VectorModel
+from ehrvec.models.patient2vec_network import CodeAttention, Patient2VecNetwork
+from ehrvec.models.recurrent import Cell
+from ehrvec.models.samples import Samples
 
 
 @dataclass(eq=False, repr=False)
-class Patient2Vec(NeuralRiskModel):
+class Patient2Vec(VectorModel[Patient2VecNetwork]):
     """A risk model with attention over codes and over windows. `transform` gives the patient vectors.
 
     Training settings are those of `NeuralRiskModel`.
 
     Args:
         vectors: One standardised vector a code. Training leaves them as they are.
-        hidden_size: The GRU's state, in each direction.
+        hidden_size: The recurrent state, in each direction.
         hops: Attention hops over the windows.
         penalty: Weight of the term that keeps the hops apart. The paper's 1 outweighs the cross-entropy.
-        dropout: The share of each window vector's values that is dropped in training.
+        cell: "gru" or "lstm".
     """
 
-    vectors: NDArray[np.float32]
     hidden_size: int = 256
     hops: int = 3
     penalty: float = 0.05
-    dropout: float = 0.2
+    cell: Cell = "gru"
+
+    def code_weights(self) -> NDArray[np.float32]:
+        """Each code's attention weight, from -1 to 1. It is the same in every window and sample."""
+        self._check_fitted()
+        return self.network_.inputs.code_weights().detach().numpy()
+
+    def hop_weights(self, samples: Samples) -> NDArray[np.float32]:
+        """Shape (n, hops, windows), oldest window first. Each hop's weights sum to 1."""
+        self._check_layout(samples)
+        network = self.network_
+        return network.evaluate(
+            self._inputs(samples), lambda batch: batch.by_sample(network.attend(network.inputs(batch))[1])
+        )
 
     def _build(self) -> Patient2VecNetwork:
-        vectors = torch.tensor(np.ascontiguousarray(self.vectors, dtype=np.float32))
-        if vectors.ndim != 2 or len(vectors) != self.layout_["codes"]:
-            raise ValueError(f"Expected a vector for each of {self.layout_['codes']} codes, not {list(vectors.shape)}.")
-        return Patient2VecNetwork(
-            vectors, self.layout_["static"], self.hidden_size, self.hops, self.penalty, self.dropout
-        )
+        inputs = CodeAttention(self._vectors(), self.dropout)
+        return Patient2VecNetwork(inputs, self.layout_["static"], self.cell, self.hidden_size, self.hops, self.penalty)

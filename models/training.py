@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 import torch
@@ -17,22 +17,32 @@ from ehrvec.models.progress import Progress
 # With nothing to stop on, a short fit errs towards the base rate, where a long one would memorise.
 _EPOCHS_WITHOUT_VALIDATION = 4
 _AVERAGED_EPOCHS = 2
+# A smaller fall in the validation loss is kept, but buys no more epochs.
+_WORTHWHILE_GAIN = 1e-4
+# SGD multiplies its decay by a far larger rate than AdamW does, and momentum compounds it.
+_SGD_DECAY_FACTOR = 0.001
+_SGD_GRADIENT_LIMIT = 1.0
+
+Optimiser = Literal["adamw", "sgd"]
 
 
 class TrainingSettings(Protocol):
     """What the loop reads from an estimator. `NeuralRiskModel` describes each."""
 
-    learning_rate: float
+    optimiser: Optimiser
     weight_decay: float
     batch_size: int
     max_epochs: int
     patience: int
 
+    @property
+    def rate(self) -> float: ...
+
 
 def train(
     network: RiskNetwork, training: Labelled, validation: Labelled, settings: TrainingSettings, progress: Progress
 ) -> list[dict[str, float]]:
-    """Train with AdamW, leave the best weights in the network, and return each epoch's losses.
+    """Train on the network's device, leave the best weights in the network, and return each epoch's losses.
 
     What is validated and kept is a moving average of the weights, which is steadier and better calibrated than those
     of any one step. Shuffling and dropout draw on torch's generator, which the caller seeds.
@@ -41,7 +51,7 @@ def train(
     can_stop = validation.has_both_classes
     epochs = settings.max_epochs if can_stop else min(settings.max_epochs, _EPOCHS_WITHOUT_VALIDATION)
     history = []
-    best_loss, best_epoch = math.inf, 0
+    best_loss, last_gain = math.inf, 0
     for epoch in range(1, epochs + 1):
         record = {"epoch": float(epoch), "train_loss": learner.run_epoch(training)}
         if len(validation.samples):
@@ -49,9 +59,12 @@ def train(
             record["validation_loss"] = _finite(cross_entropy(logits, validation.labels))
         history.append(record)
         if not can_stop or record["validation_loss"] < best_loss:
-            best_loss, best_epoch = record.get("validation_loss", math.inf), epoch
+            loss = record.get("validation_loss", math.inf)
+            if not can_stop or loss < best_loss - _WORTHWHILE_GAIN:
+                last_gain = epoch
+            best_loss = loss
             network.load_state_dict(learner.average.state_dict())
-        if epoch == epochs or epoch - best_epoch >= max(settings.patience, 1):
+        if epoch == epochs or epoch - last_gain >= max(settings.patience, 1):
             break
         progress(epoch, epochs)
     progress(epochs, epochs)
@@ -67,24 +80,18 @@ class _Learner:
         self.batch_size = settings.batch_size
         self.averaged_steps = _AVERAGED_EPOCHS * steps_an_epoch
         self.steps = 0
-        self.use_bf16 = training_dtype() == torch.bfloat16
-        weights = list(self.network.parameters())
-        groups = [
-            {"params": [w for w in weights if w.ndim > 1], "weight_decay": settings.weight_decay},
-            # Decay would pull the output bias away from the base rate.
-            {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
-        ]
-        self.optimiser = torch.optim.AdamW(groups, lr=settings.learning_rate, fused=True)
+        self.use_bf16 = network.device.type == "cpu" and training_dtype() == torch.bfloat16
+        self.optimiser = _optimiser(self.network, settings)
 
     def run_epoch(self, training: Labelled) -> float:
         """One pass in a random order. Returns the mean cross-entropy."""
-        count = len(training.samples)
+        count, device = len(training.samples), self.network.device
         # Batches of even size, so that a remainder of a few samples never takes a full step.
         batches = np.array_split(torch.randperm(count).numpy(), math.ceil(count / self.batch_size))
         total = 0.0
         for rows in batches:
-            labels = torch.from_numpy(training.labels[rows]).float()
-            total += len(rows) * self._step(WindowBatch.of(training.samples.take(rows)), labels)
+            labels = torch.tensor(training.labels[rows], dtype=torch.float32, device=device)
+            total += len(rows) * self._step(WindowBatch.of(training.samples.take(rows), device), labels)
         return total / count
 
     def _step(self, batch: WindowBatch, labels: torch.Tensor) -> float:
@@ -95,6 +102,8 @@ class _Learner:
         _finite(loss.item())
         self.optimiser.zero_grad()
         loss.backward()
+        if isinstance(self.optimiser, torch.optim.SGD):
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), _SGD_GRADIENT_LIMIT)
         self.optimiser.step()
         self._update_average()
         return misfit.item()
@@ -106,6 +115,19 @@ class _Learner:
         share = 1 / min(self.averaged_steps, 1 + self.steps / 4)
         for averaged, current in zip(self.average.parameters(), self.network.parameters(), strict=True):
             averaged.lerp_(current, share)
+
+
+def _optimiser(network: RiskNetwork, settings: TrainingSettings) -> torch.optim.Optimizer:
+    sgd = settings.optimiser == "sgd"
+    weights, decay = list(network.parameters()), settings.weight_decay * (_SGD_DECAY_FACTOR if sgd else 1)
+    groups = [
+        {"params": [w for w in weights if w.ndim > 1], "weight_decay": decay},
+        # Decay would pull the output bias away from the base rate.
+        {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
+    ]
+    if sgd:
+        return torch.optim.SGD(groups, lr=settings.rate, momentum=0.9, fused=True)
+    return torch.optim.AdamW(groups, lr=settings.rate, fused=True)
 
 
 def _finite(loss: float) -> float:

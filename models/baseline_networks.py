@@ -1,0 +1,81 @@
+"""The networks of the paper's baselines (section V-B)."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ehrvec.models.network import InputLayer, OutcomeLayer, Output, RiskNetwork, WindowBatch
+from ehrvec.models.recurrent import CELLS, Cell, Recurrent
+
+
+class MLPNetwork(RiskNetwork):
+    """One hidden layer on a single window and the static features. The input layer holds the window's weights."""
+
+    def __init__(self, inputs: InputLayer, static_size: int) -> None:
+        super().__init__()
+        self.inputs = inputs
+        self.from_static = nn.Parameter(0.1 * torch.randn(inputs.size, static_size))
+        self.bias = nn.Parameter(torch.zeros(inputs.size))
+        self.outcome = OutcomeLayer(inputs.size, static_size)
+
+    def read(self, windows: Tensor, batch: WindowBatch) -> Output:
+        weighted = batch.by_sample(windows[0]) + functional.linear(batch.static, self.from_static, self.bias)
+        # Unlike ReLU, GELU has a smooth gradient, which integrated gradients can sum in a few steps.
+        output: Output = self.outcome(functional.gelu(weighted), batch.static)
+        return output
+
+
+class RNNNetwork(RiskNetwork):
+    """The final state of each direction, joined.
+
+    If `projected`, the input layer holds the input weights of all directions, side by side.
+    """
+
+    def __init__(
+        self, inputs: InputLayer, static_size: int, cell: Cell, hidden_size: int, directions: int, projected: bool
+    ) -> None:
+        super().__init__()
+        self.inputs = inputs
+        self.projected = projected
+        input_size = None if projected else inputs.size
+        self.layers: Sequence[Recurrent] = [CELLS[cell](input_size, hidden_size, at == 1) for at in range(directions)]
+        self.directions = nn.ModuleList(self.layers)
+        self.outcome = OutcomeLayer(directions * hidden_size, static_size)
+
+    def read(self, windows: Tensor, batch: WindowBatch) -> Output:
+        shares = windows.chunk(len(self.layers), dim=-1) if self.projected else (windows,) * len(self.layers)
+        states = [layer.final_state(share) for layer, share in zip(self.layers, shares, strict=True)]
+        output: Output = self.outcome(batch.by_sample(torch.cat(states, dim=-1)), batch.static)
+        return output
+
+
+class RetainNetwork(RiskNetwork):
+    """RETAIN (Choi et al., NeurIPS 2016), with a window for a visit. The input layer is its embedding."""
+
+    def __init__(self, inputs: InputLayer, static_size: int, cell: Cell, hidden_size: int) -> None:
+        super().__init__()
+        self.inputs = inputs
+        self.alpha_rnn = CELLS[cell](inputs.size, hidden_size, reverse=True)
+        self.beta_rnn = CELLS[cell](inputs.size, hidden_size, reverse=True)
+        # The softmax would cancel a bias.
+        self.alpha = nn.Linear(hidden_size, 1, bias=False)
+        self.beta = nn.Linear(hidden_size, inputs.size)
+        # With beta near zero, no gradient would reach the embedding at the start.
+        nn.init.ones_(self.beta.bias)
+        self.outcome = OutcomeLayer(inputs.size, static_size)
+
+    def attention(self, windows: Tensor) -> Tensor:
+        """Alpha times beta: the weight of each value of each window."""
+        alpha: Tensor = self.alpha(self.alpha_rnn(windows)).float().softmax(dim=0)
+        return alpha * torch.tanh(self.beta(self.beta_rnn(windows)))
+
+    def read(self, windows: Tensor, batch: WindowBatch) -> Output:
+        context = (self.attention(windows) * windows).sum(dim=0)
+        output: Output = self.outcome(batch.by_sample(context), batch.static)
+        return output
+
+    def slopes(self, windows: Tensor, batch: WindowBatch) -> Tensor:
+        """The log odds for a unit of each value of each window, with the attention held as it is."""
+        return self.attention(windows) * self.outcome.coefficients[0, : self.inputs.size]

@@ -1,0 +1,96 @@
+"""The paper's neural baselines (section V-B) as estimators. Training settings are those of `NeuralRiskModel`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ehrvec.models.baseline_networks import MLPNetwork, RetainNetwork, RNNNetwork
+from ehrvec.models.gradients import linear_contributions
+from ehrvec.models.input_layers import VectorSum
+from ehrvec.models.neural import GroupModel, VectorModel
+from ehrvec.models.recurrent import CELLS, Cell
+from ehrvec.models.samples import Samples
+
+
+@dataclass(eq=False, repr=False)
+class MLP(GroupModel[MLPNetwork]):
+    """One hidden layer on group counts over all windows, and the static features.
+
+    Args:
+        groups: For each code, its group, from 0.
+        hidden_size: Units in the hidden layer.
+    """
+
+    by_window = False
+
+    hidden_size: int = 256
+
+    def _build(self) -> MLPNetwork:
+        return MLPNetwork(self._projection(self.hidden_size), self.layout_["static"])
+
+
+@dataclass(eq=False, repr=False)
+class GroupRNN(GroupModel[RNNNetwork]):
+    """FRNN-MGE or BiRNN-MGE: a recurrent network on each window's group counts.
+
+    Args:
+        groups: For each code, its group, from 0.
+        bidirectional: Whether a second layer reads from the newest window to the oldest.
+        hidden_size: The state, in each direction.
+        cell: "gru" or "lstm".
+    """
+
+    bidirectional: bool = False
+    hidden_size: int = 256
+    cell: Cell = "gru"
+
+    def _build(self) -> RNNNetwork:
+        directions = 2 if self.bidirectional else 1
+        inputs = self._projection(directions * CELLS[self.cell].gates * self.hidden_size)
+        return RNNNetwork(inputs, self.layout_["static"], self.cell, self.hidden_size, directions, projected=True)
+
+
+@dataclass(eq=False, repr=False)
+class VectorRNN(VectorModel[RNNNetwork]):
+    """FRNN-MVE or BiRNN-MVE: a recurrent network on the sum of each window's code vectors.
+
+    Args:
+        vectors: One standardised vector a code. Training leaves them as they are.
+        bidirectional: Whether a second layer reads from the newest window to the oldest.
+        hidden_size: The state, in each direction.
+        cell: "gru" or "lstm".
+    """
+
+    bidirectional: bool = False
+    hidden_size: int = 256
+    cell: Cell = "gru"
+
+    def _build(self) -> RNNNetwork:
+        inputs, directions = VectorSum(self._vectors(), self.dropout), 2 if self.bidirectional else 1
+        return RNNNetwork(inputs, self.layout_["static"], self.cell, self.hidden_size, directions, projected=False)
+
+
+@dataclass(eq=False, repr=False)
+class Retain(GroupModel[RetainNetwork]):
+    """RETAIN: reverse-time attention on each window's group counts.
+
+    Args:
+        groups: For each code, its group, from 0.
+        hidden_size: The state of each of the two recurrent layers.
+        embedding_size: Length of a window's embedding.
+        cell: "gru" or "lstm".
+    """
+
+    hidden_size: int = 256
+    embedding_size: int = 128
+    cell: Cell = "gru"
+
+    def own_entry_contributions(self, samples: Samples) -> NDArray[np.floating]:
+        """As `entry_contributions`, but by RETAIN's own formula. `attribution.retain_contributions` batches this."""
+        self._check_layout(samples)
+        by_group = linear_contributions(self.network_, self._inputs(samples), self.network_.slopes)
+        return self._counts(samples).spread(by_group)
+
+    def _build(self) -> RetainNetwork:
+        return RetainNetwork(self._projection(self.embedding_size), self.layout_["static"], self.cell, self.hidden_size)

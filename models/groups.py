@@ -1,0 +1,42 @@
+"""Counts of codes rolled up to their groups, and the way back from a group to its codes."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+
+from ehrvec.models.samples import Samples
+from ehrvec.models.vocabulary import code_groups
+
+
+class GroupCounts:
+    """The sum of each group's counts, in each window or over all of a sample's windows.
+
+    Attributes:
+        counts: One row a window, or a sample, and one column a group.
+    """
+
+    def __init__(self, samples: Samples, groups: ArrayLike, *, by_window: bool) -> None:
+        self._windows = windows = samples.windows
+        self._groups, group_count = code_groups(groups, windows.shape[1])
+        self._starts = windows.indptr[:: 1 if by_window else samples.window_count]
+        self.counts = csr_array(
+            (windows.data.astype(np.float64), self._groups[windows.indices], self._starts.copy()),
+            shape=(len(self._starts) - 1, group_count),
+        )
+        self.counts.sum_duplicates()
+
+    def positions(self) -> NDArray[np.intp]:
+        """For each entry of the samples' windows, the entry of `counts` that it went into."""
+        row_keys = np.arange(self.counts.shape[0]) * self.counts.shape[1]
+        keys = row_keys.repeat(np.diff(self.counts.indptr)) + self.counts.indices
+        wanted = row_keys.repeat(np.diff(self._starts)) + self._groups[self._windows.indices]
+        return np.asarray(np.searchsorted(keys, wanted))
+
+    def spread(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
+        """Share a value for each entry of `counts` among the entries that made it, in proportion to their counts."""
+        return np.asarray((values / self.counts.data)[self.positions()] * self._windows.data)
+
+
+def column_variances(matrix: csr_array) -> NDArray[np.float64]:
+    """Without centring the columns, which would make them dense."""
+    return np.asarray(matrix.power(2).mean(axis=0) - matrix.mean(axis=0) ** 2, dtype=np.float64)

@@ -6,6 +6,9 @@ from typing import Any, Literal, Union, get_args, get_origin
 import dagster as dg
 from pydantic import BaseModel
 
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.loading import with_changes
+
 
 def config_schema(defaults: BaseModel) -> dict[str, dg.Field]:
     """A field for each of the model's, with its description, and its value in `defaults` as the default."""
@@ -19,6 +22,20 @@ def config_schema(defaults: BaseModel) -> dict[str, dg.Field]:
             kind = _dagster_type(field.annotation)
             fields[name] = dg.Field(kind, default_value=values[name], description=field.description)
     return fields
+
+
+def settings_from(config: dict[str, Any], defaults: Settings) -> Settings:
+    """Dagster fills in every field. Only those that a run changed count as set, so that a preset can set the others."""
+    changes = _changed(config, defaults.model_dump(mode="json"))
+    return with_changes(defaults, changes)
+
+
+def _changed(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _changed(value, defaults[key]) if isinstance(value, dict) else value
+        for key, value in values.items()
+        if value != defaults[key]
+    }
 
 
 def _dagster_type(annotation: Any) -> Any:

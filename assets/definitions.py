@@ -6,11 +6,11 @@ from typing import Any, Protocol
 
 import dagster as dg
 
-from ehrvec.assets.config import config_schema
+from ehrvec.assets.config import config_schema, settings_from
 from ehrvec.assets.results import materialized
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.graph import STAGES
-from ehrvec.pipeline.settings import Settings, parse_settings
+from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.store.building import Built, Study
 from ehrvec.pipeline.store.stage import Stage
 from ehrvec.pipeline.store.work import Progress
@@ -30,12 +30,12 @@ class Watcher(Protocol):
 class _StudyResource:
     """Opens the study in the first step, where a refusal reads as a message and not as a broken resource."""
 
-    def __init__(self, config: dict[str, Any]) -> None:
-        self._config = config
+    def __init__(self, config: dict[str, Any], defaults: Settings) -> None:
+        self._config, self._defaults = config, defaults
         self._study: Study | None = None
 
     def open(self, progress: Progress) -> Study:
-        self._study = self._study or open_study(parse_settings(self._config), progress)
+        self._study = self._study or open_study(settings_from(self._config, self._defaults), progress)
         return self._study
 
 
@@ -56,7 +56,7 @@ def build_definitions(
     prefix = [key_prefix] if isinstance(key_prefix, str) else list(key_prefix)
     resource_key = "_".join([*prefix, "study"])
     resource = dg.ResourceDefinition(
-        lambda context: _StudyResource(context.resource_config),
+        lambda context: _StudyResource(context.resource_config, settings),
         config_schema(settings),
         description="The study's settings: the source, the output folder, the task and the models.",
     )

@@ -43,4 +43,6 @@ def _metadata(built: Built) -> dict[str, Any]:
         metadata["rows by fate (rounded)"] = dg.MetadataValue.table(rows)
     for position, note in enumerate(described.notes, 1):
         metadata[f"finding {position}"] = note
+    for name, url in described.plots.items():
+        metadata[f"plot: {name}"] = dg.MetadataValue.md(f"![{name}]({url})")
     return metadata

@@ -10,8 +10,8 @@ from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.settings import Settings
 
 
-def materialize(settings: Settings, select: Iterable[str] = ("report",), watcher: Watcher | None = None) -> None:
-    """Build the named assets and all that they need. Raises EhrvecError at the first that is refused."""
+def materialize(settings: Settings, select: Iterable[str] | None = None, watcher: Watcher | None = None) -> None:
+    """Build every asset, or the named ones and all that they need. Raises EhrvecError at the first refusal."""
     definitions = build_definitions(settings, watcher=watcher)
     try:
         dg.materialize(

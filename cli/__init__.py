@@ -6,11 +6,23 @@ from typing import Annotated
 
 import typer
 
-from ehrvec.cli import building, serving, synthetic
+from ehrvec.cli import building, searching, serving, synthetic, using
 from ehrvec.pipeline.errors import EhrvecError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (building.demo, building.run, building.check, serving.ui, synthetic.synth):
+for command in (
+    building.demo,
+    building.run,
+    building.check,
+    serving.ui,
+    searching.neighbours,
+    searching.similar,
+    using.explain,
+    using.export,
+    using.predict,
+    using.validate,
+    synthetic.synth,
+):
     app.command()(command)
 
 

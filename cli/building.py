@@ -1,16 +1,16 @@
 """The commands that build: run, demo and check."""
 
-import json
 import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from ehrvec.cli import options
+from ehrvec.pipeline.errors import EhrvecError
 
 if TYPE_CHECKING:
     from ehrvec.pipeline.settings import Settings
@@ -20,23 +20,29 @@ def demo(out: Annotated[Path, Option(metavar="DIR", help="The output folder.")] 
     """Make a synthetic extract, and build it to the report."""
     from ehrvec.pipeline.settings import Settings
 
-    _run(Settings(out=out), ["report"])
+    _run(Settings(out=out), None)
 
 
 def run(
-    source: options.Source,
-    out: Annotated[Path, Option(metavar="DIR", help="The output folder. It holds one task on one source.")],
+    source: Annotated[Path | None, Argument(metavar="SOURCE", help=options.SOURCE_HELP)] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The output folder. It holds one task on one source.")
+    ] = None,
     task: options.Task = None,
     config: options.Config = None,
     reference: options.Reference = None,
     reuse: Annotated[Path | None, Option(metavar="DIR0", help="An earlier output folder to take work from.")] = None,
-    select: Annotated[str, Option(metavar="ASSET,...", help="Build these assets and all that they need.")] = "report",
+    select: Annotated[str | None, Option(metavar="ASSET,...", help="Build only these and what they need.")] = None,
 ) -> None:
     """Build an extract to the report. What is up to date is kept."""
     from ehrvec.pipeline.settings import load_settings
 
     settings = load_settings(config, task, source=source, out=out, reference=reference, reuse=reuse)
-    _run(settings, [name.strip() for name in select.split(",")])
+    if not settings.source or "out" not in settings.model_fields_set:
+        raise EhrvecError(
+            "Give the extract and the output folder: ehrvec run SOURCE --out DIR. To try it out, see `ehrvec demo`."
+        )
+    _run(settings, None if select is None else [name.strip() for name in select.split(",")])
 
 
 def check(
@@ -48,7 +54,7 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Show data quality, the cohort's size and its outcome rate, before any training."""
-    from ehrvec.cli.quality import print_quality
+    from ehrvec.cli.display import print_json
     from ehrvec.pipeline.disclosure import exact
     from ehrvec.pipeline.report.quality import quality_findings
     from ehrvec.pipeline.settings import load_settings
@@ -59,24 +65,46 @@ def check(
         _build(settings, ["cohort"], lists_assets=False)
         found = exact(quality_findings(read_outputs(settings.out, "cohort")))
     if as_json:
-        print(json.dumps(found, indent=1))
+        print_json(found)
     else:
-        print_quality(found)
+        _print_quality(found)
 
 
-def _run(settings: "Settings", select: Sequence[str]) -> None:
+def _print_quality(found: dict[str, Any]) -> None:
+    from ehrvec.cli.display import print_table
+    from ehrvec.pipeline.report.quality_tables import quality_tables
+
+    source = found["source"]
+    print(
+        f"{'Synthetic ' * source['synthetic']}{source['format']}: {source['patients']:,} patients and "
+        f"{source['stays']:,} stays. These figures are exact, and not fit to share.\n"
+    )
+    for table in quality_tables(found).values():
+        print_table(table.title, table.header, table.rows)
+    print(f"Task {found['task']['name']}. {found['task']['description']}")
+    if source["data_end"]:
+        print(f"The data end is {source['data_end']}.")
+    if found["absent_tables"]:
+        print(f"Not in the extract: {', '.join(found['absent_tables'])}.")
+    for warning in found["warnings"]:
+        print(f"Warning: {warning}")
+
+
+def _run(settings: "Settings", select: Sequence[str] | None) -> None:
     started = time.perf_counter()
     statuses = _build(settings, select)
-    from ehrvec.pipeline.report.summary import headlines, pages
+    from ehrvec.pipeline.report.summary import closing_lines
+    from ehrvec.pipeline.store.output import out_of_date
 
     done = ", ".join(f"{count} {status}" for status, count in Counter(statuses).most_common())
     print(f"\nAssets in {settings.out}: {done} ({time.perf_counter() - started:.0f} s)")
-    if "report" in select:
-        shared, private = pages(settings.out)
-        print(*headlines(settings.out), f"Report, fit to share: {shared}", f"With exact figures:   {private}", sep="\n")
+    if select is None or "report" in select:
+        print(*closing_lines(settings.out), sep="\n")
+    if select and (stale := out_of_date(settings.out)):
+        print(f"Now out of date, until a run without --select: {', '.join(stale)}")
 
 
-def _build(settings: "Settings", select: Sequence[str], lists_assets: bool = True) -> list[str]:
+def _build(settings: "Settings", select: Sequence[str] | None, lists_assets: bool = True) -> list[str]:
     from ehrvec.cli.display import terminal
     from ehrvec.pipeline.graph import selected
     from ehrvec.pipeline.study import open_study

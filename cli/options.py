@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Source = Annotated[Path, Argument(metavar="SOURCE", help="A folder of MIMIC or OMOP tables, or a DuckDB file.")]
+SOURCE_HELP = "A folder of MIMIC or OMOP tables, or a DuckDB file."
+Source = Annotated[Path, Argument(metavar="SOURCE", help=SOURCE_HELP)]
+Build = Annotated[Path, Argument(metavar="DIR", help="An output folder.")]
 Task = Annotated[
     str | None,
     Option(

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ehrvec.cli import options
 
-INSTANCE = "telemetry:\n  enabled: false\n"
+INSTANCE = "telemetry:\n  enabled: false\nnux:\n  enabled: false\n"
 
 
 def ui(

@@ -58,8 +58,7 @@ def _disclosed(tag: str, value: Any, patients: int) -> Any:
     if patients < FEWEST_PATIENTS:
         return WITHHELD
     if tag == "@figure":
-        # More digits would give away the exact counts behind a ratio.
-        return round(value, 2 if patients < 100 else 3)
+        return round(value, 3 if abs(value) >= 0.1 else 4)
     return value
 
 
@@ -78,8 +77,26 @@ def shown(value: int | float | str) -> str:
     """A plain value as people read it."""
     if isinstance(value, str):
         return value
-    return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else f"{value:z.3f}".replace("-", "\N{MINUS SIGN}")
 
 
 def shown_percent(value: float | str) -> str:
     return value if isinstance(value, str) else f"{value:.1%}"
+
+
+def interval(estimate: dict[str, Any] | None, percent: bool = False) -> str:
+    """A value with its 95% interval, or the word that stands in its place."""
+    if estimate is None:
+        return ""
+    value, low, high = (estimate[part] for part in ("value", "low", "high"))
+    show = shown_percent if percent else shown
+    return (
+        show(value)
+        if isinstance(low, str) or isinstance(value, str)
+        else f"{show(value)} ({show(low)} to {show(high)})"
+    )
+
+
+def rounded(value: int, patients: int | None = None) -> str:
+    """A count for a message, which may end up in a log."""
+    return shown(shareable(count(value, patients))).replace(HIDDEN, "fewer than 11").replace(WITHHELD, "some")

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.report.stages import report
+from ehrvec.pipeline.scoring.exporting import model
+from ehrvec.pipeline.scoring.stages import risk_list
+from ehrvec.pipeline.similarity.vectors import patient_vectors
 from ehrvec.pipeline.store.stage import Stage
 
 
@@ -23,12 +26,12 @@ def with_upstream(stages: Iterable[Stage]) -> dict[str, Stage]:
     return found
 
 
-STAGES = with_upstream([report])
+STAGES = with_upstream([report, patient_vectors, model, risk_list])
 
 
-def selected(names: Iterable[str]) -> dict[str, Stage]:
-    """The named stages and all that they need."""
-    names = list(names)
+def selected(names: Iterable[str] | None) -> dict[str, Stage]:
+    """The named stages and all that they need. None selects them all."""
+    names = list(STAGES if names is None else names)
     for name in names:
         if name not in STAGES:
             near = difflib.get_close_matches(name, STAGES, n=1)

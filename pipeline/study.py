@@ -3,10 +3,14 @@
 from pathlib import Path
 
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.extract.frozen import read_model_info
+from ehrvec.pipeline.extract.schemas import FORMAT_NAMES
 from ehrvec.pipeline.extract.source import recognise
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.settings.loading import PATHS
+from ehrvec.pipeline.settings.learning import Models
+from ehrvec.pipeline.settings.loading import expanded
 from ehrvec.pipeline.settings.section import Format
+from ehrvec.pipeline.settings.study import Split
 from ehrvec.pipeline.store.building import Study
 from ehrvec.pipeline.store.folder import Identity, claim, read_identity
 from ehrvec.pipeline.store.work import Progress, no_progress
@@ -18,9 +22,13 @@ DEMO_PATIENTS = 5_000
 def open_study(settings: Settings, progress: Progress = no_progress) -> Study:
     """With no source set, a synthetic extract is written into the output folder, and `progress` hears of that."""
     try:
-        return _open(_with_absolute_paths(settings), progress)
+        return _open(settings.model_copy(update={"out": settings.out}).with_paths(_absolute), progress)
     except OSError as error:
         raise EhrvecError(f"{error.filename or settings.out}: {error.strerror or error}.") from None
+
+
+def _absolute(path: Path) -> Path:
+    return expanded(path).resolve()
 
 
 def _open(settings: Settings, progress: Progress) -> Study:
@@ -32,14 +40,21 @@ def _open(settings: Settings, progress: Progress) -> Study:
             raise EhrvecError(f"{out} is inside the source, which ehrvec never writes to. Choose a folder outside it.")
         source = recognise(settings.source, settings.reading.encoding)
         format, buckets = source.format, source.buckets
-    task = settings.task.resolved(format)
+    if settings.frozen.validation:
+        settings = _for_validation(settings, format)
+    task = settings.task
+    if settings.preset == "papers" and not (task.name or task.table):
+        task = task.model_copy(update={"name": "paper" if format == "omop" else "hospitalization"})
+    task = task.resolved(format)
     settings = settings.model_copy(update={"task": task, "source": settings.source or out / DEMO_EXTRACT})
     _refuse_unsound_split(settings, format)
 
     assert settings.source is not None
     buckets = settings.compute.buckets or (read_identity(settings.reuse).buckets if settings.reuse else buckets)
     name = settings.source.relative_to(out) if settings.source.is_relative_to(out) else settings.source
-    identity = claim(out, Identity(source=str(name), task=task.question, buckets=buckets))
+    identity = claim(
+        out, Identity(source=str(name), task=task.question | {"validates": settings.frozen.validation}, buckets=buckets)
+    )
     if not settings.source.exists():
         from ehrvec.pipeline.synth import write_extract
 
@@ -47,12 +62,25 @@ def _open(settings: Settings, progress: Progress) -> Study:
     return Study(settings, format, identity.buckets)
 
 
-def _with_absolute_paths(settings: Settings) -> Settings:
-    def absolute(path: Path | None) -> Path | None:
-        return path and path.expanduser().resolve()
-
-    task = settings.task.model_copy(update={"table": absolute(settings.task.table)})
-    return settings.model_copy(update={"task": task} | {name: absolute(getattr(settings, name)) for name in PATHS})
+def _for_validation(settings: Settings, format: Format) -> Settings:
+    """The frozen model's own task, and at its own site its own split."""
+    if not settings.frozen.model:
+        raise EhrvecError("frozen.validation needs frozen.model: the folder of an exported model.")
+    info = read_model_info(settings.frozen.model)
+    same_site = settings.frozen.validation == "same_site"
+    if same_site and format != info.format:
+        raise EhrvecError(
+            f"The model was trained on {FORMAT_NAMES[info.format]} and this extract is {FORMAT_NAMES[format]}, so its "
+            "test patients cannot be told by their ids. Validate it as at another site."
+        )
+    if not (info.task.index or settings.task.table):
+        raise EhrvecError("This model was trained on its site's own table of samples. Give yours in task.table.")
+    own = {"data_end": settings.task.data_end, "table": settings.task.table, "busiest_window_quantile": None}
+    models = Models(fit=(info.model,))
+    split = info.split if same_site else Split()
+    return settings.model_copy(
+        update={"task": info.task.model_copy(update=own), "split": split, "codes": info.codes, "models": models}
+    )
 
 
 def _refuse_unsound_split(settings: Settings, format: Format) -> None:

@@ -42,3 +42,11 @@ CREATE MACRO joined(names) AS nullif(array_to_string(list_sort(list_distinct(nam
 
 -- Whether a token is the one that a user wrote, where a final * stands for any ending.
 CREATE MACRO fits(token, pattern) AS if(ends_with(pattern, '*'), starts_with(token, pattern[:-2]), token = pattern);
+
+-- How often each of 0, 1, ..., size - 1 is in a list.
+CREATE MACRO occurrences(numbers, size) AS [
+    coalesce(length([n FOR n IN numbers IF n = wanted]), 0)::INTEGER FOR wanted IN range(size)
+];
+
+-- Text that a spreadsheet will not run as a formula.
+CREATE MACRO inert(cell) AS if(regexp_matches(cell, '^\s*[-=+@]'), '''' || cell, cell);

@@ -16,6 +16,9 @@ SMALL_MODELS = {
     "visit_embeddings": {"dimensions": 16},
     "treatment_embeddings": {"dimensions": 16},
     "patient2vec": {"hidden_size": 8},
+    "training": {"max_epochs": 3},
+    "models": {"fit": ["patient2vec", "lr", "retain", "utilisation", "ensemble"]},
+    "evaluation": {"bootstrap_draws": 100},
 }
 
 

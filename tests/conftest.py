@@ -57,4 +57,6 @@ def synthetic_source(tmp_path_factory):
 @pytest.fixture(scope="session")
 def finished(synthetic_source):
     """A whole build, which tests only read."""
-    return Build(synthetic_source, synthetic_source.parent / "out", **SMALL_MODELS).make("report")
+    return Build(synthetic_source, synthetic_source.parent / "out", **SMALL_MODELS).make(
+        "report", "patient_vectors", "model"
+    )

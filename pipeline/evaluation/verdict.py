@@ -43,5 +43,6 @@ def verdict(validation: Mapping[str, Tagged], aurocs: Mapping[str, Draws], class
         "best": best,
         "runner_up": runner_up,
         "gap_to_runner_up": gap(aurocs, best, runner_up, classes),
+        "gaps": {other: gap(aurocs, best, other, classes) for other in ranked[1:]},
         "gap_to_utilisation": gap(aurocs, best, "utilisation", classes),
     }

@@ -1,7 +1,7 @@
 """Faults that show only across rows or tables, and that would make results wrong."""
 
 from ehrvec.pipeline.database import Database, connect
-from ehrvec.pipeline.disclosure import number
+from ehrvec.pipeline.disclosure import number, rounded
 from ehrvec.pipeline.errors import CheckFailedError
 from ehrvec.pipeline.extract.icd import icd9_codes
 from ehrvec.pipeline.extract.reading import READABLE_VALUES
@@ -13,17 +13,18 @@ from ehrvec.pipeline.store.stage import Check, Plan
 from ehrvec.pipeline.store.work import Work
 from ehrvec.sql import source_sql
 
-MOST_IMPOSSIBLE_AGES = 0.001
+MOST_IMPOSSIBLE_AGES, MOST_SEEN_AFTER_DEATH, MOST_CONFLICTING_VISITS = 0.001, 0.05, 0.01
 
 FILE_CHECKS = (
     Check(WHOLE_FILES, "Every file is whole and well formed."),
     Check(READABLE_VALUES, "No column of ids or dates has more than 1% unreadable values, or dates in doubt."),
 )
 UNIQUE = Check("patients_are_unique", "There are patients, and none is listed twice with different details.")
+VISITS = Check("visits_are_unique", "At most 1% of visits are listed twice with different starts.")
 LINKED = Check("tables_share_patients", "Every table with rows has rows of known patients.")
-AGES = Check("ages_are_possible", "At most one patient in a thousand has a visit before birth or past 120.")
+AGES = Check("ages_are_possible", "At most one patient in a thousand has an age that cannot be.")
 ZEROS = Check("codes_keep_leading_zeros", "No spreadsheet has stripped the leading zeros of billing codes.")
-CHECKS = (*FILE_CHECKS, UNIQUE, LINKED, AGES, ZEROS)
+CHECKS = (*FILE_CHECKS, UNIQUE, VISITS, LINKED, AGES, ZEROS)
 
 
 def review_extract(plan: Plan, work: Work, read: Output) -> Facts:
@@ -31,10 +32,11 @@ def review_extract(plan: Plan, work: Work, read: Output) -> Facts:
     files = {name: found["files"][0]["name"] for name, found in tables.items() if found["files"]}
     patient_table, *others = TABLES[plan.format]
     with connect(work, read.tables()) as database:
-        for mapped in ("recorded_visits", "recorded_patients", "billing_codes"):
+        for mapped in ("recorded_visits", "recorded_patients", "recorded_deaths", "billing_codes"):
             for file in source_sql(plan.format, mapped):
                 database.create(file)
         synthetic = _check_patients(database, files[patient_table.name])
+        _check_visits(database, files[others[0].name])
         for table in others:
             if table.patient and number(tables[table.name]["rows"]):
                 _check_linked(database, table, files[table.name], files[patient_table.name])
@@ -44,21 +46,39 @@ def review_extract(plan: Plan, work: Work, read: Output) -> Facts:
 
 def _check_patients(database: Database, file: str) -> bool:
     """Returns whether they are marked as synthetic."""
-    patients, conflicting, impossible, synthetic = database.row("checks/patients")
+    patients, conflicting, impossible, seen_after_death, synthetic = database.row("checks/patients")
     if not patients:
         raise CheckFailedError(UNIQUE.name, f"{file}: the table has no patients.")
     if conflicting:
         raise CheckFailedError(
             UNIQUE.name,
-            f"{file}: {conflicting:,} of the patient ids are on several rows that disagree. Keep one row a patient.",
+            f"{file}: {rounded(conflicting)} of the patient ids are on several rows that disagree. Keep one row a "
+            "patient.",
         )
     if impossible > MOST_IMPOSSIBLE_AGES * patients:
         raise CheckFailedError(
             AGES.name,
-            f"{file}: {impossible:,} of {patients:,} patients have a visit in a year before their birth, or over 120 "
-            "years after it. Look for placeholder years of birth, or dates shifted in only some of the tables.",
+            f"{file}: {rounded(impossible)} of {rounded(patients)} patients have a visit or their death in a year "
+            "before their birth, or a visit over 120 years after it. Look for placeholder dates, such as 1900-01-01 "
+            "for none.",
+        )
+    if seen_after_death > max(MOST_SEEN_AFTER_DEATH * patients, 1):
+        raise CheckFailedError(
+            AGES.name,
+            f"{file}: {rounded(seen_after_death)} of {rounded(patients)} patients have visits over a year after their "
+            "death. Look for a placeholder date of death, and leave it empty for the living.",
         )
     return bool(synthetic)
+
+
+def _check_visits(database: Database, file: str) -> None:
+    visits, conflicting = database.row("checks/visits")
+    if conflicting > MOST_CONFLICTING_VISITS * visits:
+        raise CheckFailedError(
+            VISITS.name,
+            f"{file}: {rounded(conflicting)} of {rounded(visits)} visit ids are on several rows with different "
+            "starts, and each would count as a visit. Keep one row a visit.",
+        )
 
 
 def _check_linked(database: Database, table: Table, file: str, patient_file: str) -> None:
@@ -74,9 +94,9 @@ def _check_linked(database: Database, table: Table, file: str, patient_file: str
 def _check_zeros(database: Database, files: dict[str, str]) -> None:
     stripped = database.query("checks/stripped_zeros", diagnoses=icd9_codes("DX"), procedures=icd9_codes("SG"))
     if found := stripped.fetchone():
-        table, vocabulary, codes = found
+        table, vocabulary, _ = found
         raise CheckFailedError(
             ZEROS.name,
-            f"{files[table]}: {codes:,} of its {vocabulary} codes are valid only with a leading zero, as when a "
-            "spreadsheet reads 0389 as 389. Export the table again with the codes as text.",
+            f"{files[table]}: its {vocabulary} codes have lost leading zeros or trailing ones, as when a spreadsheet "
+            "reads 0389 as 389, or 428.0 as 428. Export the table again with the codes as text.",
         )

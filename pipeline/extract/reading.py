@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from ehrvec.pipeline.database import Database, connect
-from ehrvec.pipeline.disclosure import count
+from ehrvec.pipeline.disclosure import count, rounded
 from ehrvec.pipeline.errors import CheckFailedError
 from ehrvec.pipeline.extract.locations import Locations
 from ehrvec.pipeline.extract.scans import NO_SCAN, UNREAD, Scan, blaming, open_scan, quoted, typed_rows
 from ehrvec.pipeline.extract.schemas import SYNTHETIC, Column, Table
+from ehrvec.pipeline.extract.text_files import WHOLE_FILES
 from ehrvec.pipeline.settings.study import Reading
 from ehrvec.pipeline.store.manifest import Facts, digest
 from ehrvec.pipeline.store.output import WHOLE, bucket_file
@@ -32,6 +33,7 @@ def read_table(
         reader = _Reader(database, work, table, locations, reading, buckets if table.patient else 1)
         absent = reader.split_into_buckets()
         settled = reader.settle_date_orders()
+        reader.check_quotes()
         rows, patients, unreadable = reader.check_values(settled)
         reader.write_buckets(settled)
     files = [{"name": at.label, "sha256": hashed} for at, hashed in zip(locations, fingerprints, strict=True)]
@@ -104,6 +106,18 @@ class _Reader:
             return day_first or asked == "day_first"
         raise CheckFailedError(READABLE_VALUES, f"{self.locations[0].label}: column {column.name} {cause}.")
 
+    def check_quotes(self) -> None:
+        """Two stray quotes in one column make one value of all the rows between them, and the file still parses."""
+        for column in (column for column in self.table.columns if column.kind == "text"):
+            cell = quoted(column.name)
+            swallowed = f"contains({cell}, chr(10)) AND regexp_matches({cell}, '(?s)(.*?[,;|\\t]){{4}}')"
+            if self.database.execute(f"SELECT 1 FROM typed WHERE {swallowed} LIMIT 1").fetchone():
+                raise CheckFailedError(
+                    WHOLE_FILES,
+                    f"{self._first_place(column, swallowed)}: a value opens with a quote and runs on over other rows. "
+                    "Export the file again with quoting.",
+                )
+
     def check_values(self, settled: dict[Column, str]) -> tuple[int, int, Facts]:
         """Rows, patients, and unreadable values by column. More than 1% in a column blocks the build."""
         patients = f"count(DISTINCT {self.table.patient})" if self.table.patient else "count(*)"
@@ -121,7 +135,7 @@ class _Reader:
                 fault = "are empty or not" if column.need == "key" else "are not"
                 raise CheckFailedError(
                     READABLE_VALUES,
-                    f"{self._first_place(column, bad)}: {wrong:,} of {wrong + read:,} values {fault} "
+                    f"{self._first_place(column, bad)}: {rounded(wrong)} of {rounded(wrong + read)} values {fault} "
                     f"{_EXPECTED[column.kind]}.",
                 )
             unreadable[column.name] = count(wrong, theirs)

@@ -28,7 +28,10 @@ def recognise_reference(folder: Path, encoding: str) -> Reference:
     found: dict[str, Location] = {}
     for path in visible_files(folder):
         location = Location(path, path.relative_to(folder).as_posix())
-        if READABLE.search(path.name) and (role := _role(location, encoding)):
+        if path.name.lower().startswith("groups") and not READABLE.search(path.name):
+            if not any(READABLE.search(other.name) for other in path.parent.glob(f"{path.name[:6]}*")):
+                raise EhrvecError(f"{location.label}: this kind of file cannot be read. Save it as CSV.")
+        elif READABLE.search(path.name) and (role := _role(location, encoding)):
             if role in found:
                 raise EhrvecError(
                     f"{folder}: both {found[role].label} and {location.label} are for {role}. Remove one."
@@ -44,14 +47,20 @@ def recognise_reference(folder: Path, encoding: str) -> Reference:
 
 
 def _role(location: Location, encoding: str) -> str | None:
-    meant_as_groups = location.path.name.lower().startswith("groups")
+    path = location.path
+    meant_as_groups = path.name.lower().startswith("groups")
     try:
         names = set(column_names(location, _TELLING, encoding if meant_as_groups else "utf-8"))
     except CheckFailedError:
         if meant_as_groups or location.path.suffix.lower() != ".txt":
             raise
         return None  # A download's read-me may be in any encoding.
-    if meant_as_groups or "group" in names:
+    # AHRQ's lists of labels have two columns as well.
+    if (
+        meant_as_groups
+        or "group" in names
+        or (len(names) == 2 and location.is_text and path.suffix != ".txt" and "label" not in path.name)
+    ):
         return "own_groups"
     if {"productndc", "pharm_classes"} <= names:
         return NDC_PRODUCTS.name

@@ -131,7 +131,7 @@ NDC_PRODUCTS = Table(
 OWN_GROUPS = Table("own_groups", (Column("token", "text"), Column("group", "text")))
 OWN_SAMPLES = _mimic("own_samples", Column("index_date", "date", "key"), Column("label", "boolean", "key"))
 
-# The patient table comes first.
+# The patient table comes first, and the visits second.
 TABLES: dict[Format, tuple[Table, ...]] = {
     "mimic3": (
         _mimic("patients", *_PATIENT, Column("dob", "date", "key"), required=True),

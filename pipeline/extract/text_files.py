@@ -23,6 +23,8 @@ _CUT_SHORT = "the compressed file is cut short or damaged. Copy it again."
 _NOT_DECODED = "is not {} text. Save the file as UTF-8, or set reading.encoding, such as to cp1252 or utf-16."
 _CAUSES = {
     r"(?i)gzip": _CUT_SHORT,
+    r"Columns: (\d+) Found: 1\b": "{line} is no row of the table: it has one field where the header has {0}. If it "
+    "is a footer or only spaces, remove it. Otherwise the file is cut short.",
     r"Expected Number of Columns: (\d+) Found: (\d+)": "{line} has {1} fields where the header has {0}. The file is "
     "cut short, or a value holds the delimiter without quotes. Copy or export it again.",
     r"unterminated quote": "{line} opens a quote that is not closed properly. The file is cut short, or quotes "

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ehrvec.models.samples import Samples
-from ehrvec.pipeline.learning.ragged import token_matrix, vector_column, vector_rows
+from ehrvec.pipeline.extract.frozen import BUNDLE
+from ehrvec.pipeline.learning.ragged import token_matrix
 from ehrvec.pipeline.store.manifest import Record
-from ehrvec.pipeline.store.output import WHOLE
+from ehrvec.pipeline.vectors import vector_column, vector_rows
 
-SCALING = "_scaling.json"
-FILES = (WHOLE, SCALING)
+_VOCABULARY, _SCALING = BUNDLE
 
 
 class Scaling(Record):
@@ -45,13 +45,13 @@ class Bundle:
     @classmethod
     def load(cls, folder: Path) -> "Bundle":
         return cls(
-            pq.read_table(folder / WHOLE, partitioning=None),
-            Scaling.model_validate_json((folder / SCALING).read_bytes()),
+            pq.read_table(folder / _VOCABULARY, partitioning=None),
+            Scaling.model_validate_json((folder / _SCALING).read_bytes()),
         )
 
     def save(self, folder: Path) -> None:
-        pq.write_table(self.vocabulary, folder / WHOLE)
-        self.scaling.write(folder / SCALING)
+        pq.write_table(self.vocabulary, folder / _VOCABULARY)
+        self.scaling.write(folder / _SCALING)
 
     @property
     def vectors(self) -> NDArray[np.float32]:
@@ -62,14 +62,20 @@ class Bundle:
         """Each token's group, numbered in order of first appearance."""
         return np.asarray(self.vocabulary["group_token"].combine_chunks().dictionary_encode().indices)
 
-    def encode(self, samples: pa.Table, windows: pa.Table, window_count: int) -> Samples:
-        """Rows of `cohort` and their `visit_windows`, in the order of `samples`. Unknown codes are left out."""
+    def scaled(self, samples: pa.Table) -> NDArray[np.float32]:
+        """Age, sex and prior stay."""
+        return np.asarray((_static(samples) - self.scaling.means) / self.scaling.deviations, dtype=np.float32)
+
+    def encode(self, samples: pa.Table, windows: pa.Table, care: pa.Table, window_count: int) -> Samples:
+        """Rows of `cohort`, with their `visit_windows` and `care_counts`. Unknown codes are left out."""
         counts = token_matrix(windows["codes"], self.vocabulary["token"].combine_chunks(), windows["counts"]).tocoo()
         positions = pc.index_in(windows["sample_id"], value_set=samples["sample_id"].combine_chunks()).to_numpy()
         rows = positions.astype(np.int64) * window_count + windows["window_index"].to_numpy()
         shape = (len(samples) * window_count, len(self.vocabulary))
-        static = ((_static(samples) - self.scaling.means) / self.scaling.deviations).astype(np.float32)
-        return Samples(csr_array((counts.data, (rows[counts.row], counts.col)), shape), static, window_count)
+        care = care.take(pc.index_in(samples["sample_id"], value_set=care["sample_id"].combine_chunks()))
+        used = [pc.list_flatten(care[kind]).to_numpy().reshape(-1, window_count) for kind in ("visits", "stays")]
+        matrix = csr_array((counts.data, (rows[counts.row], counts.col)), shape)
+        return Samples(matrix, self.scaled(samples), window_count, np.hstack(used, dtype=np.float32))
 
 
 def _static(samples: pa.Table) -> NDArray[np.float64]:

@@ -16,15 +16,17 @@ from scipy.sparse import csr_array, vstack
 from ehrvec.models.pairs import pair_counts
 from ehrvec.pipeline.database import Database, connect
 from ehrvec.pipeline.disclosure import count, number
-from ehrvec.pipeline.learning.ragged import token_matrix, vector_column
+from ehrvec.pipeline.extract.frozen import is_validated
+from ehrvec.pipeline.learning.ragged import token_matrix
 from ehrvec.pipeline.settings.learning import Embedding
 from ehrvec.pipeline.store.manifest import Facts, seed_for
 from ehrvec.pipeline.store.output import WHOLE, Files
 from ehrvec.pipeline.store.stage import Job, Plan, Skip, Stage, job, stage
 from ehrvec.pipeline.store.work import Work
-from ehrvec.pipeline.tables.codes import codes
+from ehrvec.pipeline.tables.codes import glossary
 from ehrvec.pipeline.tables.common import splits
 from ehrvec.pipeline.tables.contexts import daily_contexts, visit_contexts
+from ehrvec.pipeline.vectors import vector_column
 from ehrvec.sql import read_sql
 
 VECTORS = "vectors.txt"
@@ -46,67 +48,94 @@ class Corpus:
             yield database
 
 
-_DECLARED = {"kinds": ("pytorch", "gensim")}
+@dataclass(frozen=True)
+class Training:
+    """All that an embedding is fitted from, but the seed."""
+
+    corpora: list[Corpus]
+    settings: Embedding
+    centred: bool
+
+    def vectors(self, work: Work, vocabulary: pa.Table, seed: int) -> NDArray[np.float32]:
+        vectors = self._fitted(work, vocabulary, seed)
+        paired = vectors.any(axis=1)
+        if self.centred and paired.any():
+            vectors[paired] -= vectors[paired].mean(axis=0)
+        return vectors
+
+    def _fitted(self, work: Work, vocabulary: pa.Table, seed: int) -> NDArray[np.float32]:
+        contexts = partial(_contexts, tokens=vocabulary["token"].combine_chunks())
+        shape = {"dimensions": self.settings.dimensions, "negatives": self.settings.negatives, "random_state": seed}
+        if self.settings.trainer == "gensim":
+            from ehrvec.models.word2vec import GensimSkipGram
+
+            keys, matrices = zip(*work.map(contexts, self.corpora), strict=True)
+            in_order = pa.concat_tables(keys).to_pandas().sort_values(["subject_id", "day"]).index
+            return GensimSkipGram(**shape).fit(vstack(matrices, format="csr")[in_order], work.progress).vectors_
+
+        from ehrvec.models.skipgram import SkipGram
+
+        pairs = sum(work.map(lambda share, corpus: pair_counts(contexts(share, corpus)[1]), self.corpora))
+        return SkipGram(**shape).fit(pairs, vocabulary["contexts"].to_numpy(), work.progress).vectors_
 
 
-@stage("embeddings", deps=(daily_contexts, splits, codes), settings=("treatment_embeddings", "seed"), **_DECLARED)
+def treatment_training(plan: Plan) -> Training:
+    settings = plan.settings.treatment_embeddings
+    corpora = _corpora(plan, daily_contexts, "embeddings/contexts/daily", settings.with_diagnoses)
+    # Centring made the means of drug vectors no better at finding like patients.
+    return Training(corpora, settings, centred=False)
+
+
+def visit_training(plan: Plan) -> Training:
+    corpora = _corpora(plan, visit_contexts, "embeddings/contexts/visit", True)
+    # All skip-gram vectors share a direction. Without it, cosines tell related codes from others better.
+    return Training(corpora, plan.settings.visit_embeddings, centred=True)
+
+
+_KINDS = ("pytorch", "gensim")
+
+
+@stage("embeddings", deps=(daily_contexts, splits, glossary), settings=("treatment_embeddings", "seed"), kinds=_KINDS)
 def treatment_embeddings(plan: Plan) -> list[Job]:
     """Vectors of drugs and diagnosis categories, learned from the training patients' days."""
     if not number(plan[daily_contexts].facts["rows"]):
         raise Skip("the extract has no drugs")
-    settings = plan.settings.treatment_embeddings
-    return _training(plan, daily_contexts, "embeddings/contexts/daily", settings, settings.with_diagnoses)
+    return _fit(plan, treatment_training(plan))
 
 
-@stage("embeddings", deps=(visit_contexts, splits, codes), settings=("visit_embeddings", "seed"), **_DECLARED)
+@stage("embeddings", deps=(visit_contexts, splits, glossary), settings=("visit_embeddings", "seed"), kinds=_KINDS)
 def visit_embeddings(plan: Plan) -> list[Job]:
     """Vectors of diagnoses, procedures and drugs, learned from the training patients' visits."""
-    return _training(plan, visit_contexts, "embeddings/contexts/visit", plan.settings.visit_embeddings, True)
+    return _fit(plan, visit_training(plan))
 
 
 def minimum_patients(training_patients: int) -> int:
     return min(50, max(3, ceil(training_patients / 200)))
 
 
-def _training(plan: Plan, contexts: Stage, file: str, settings: Embedding, with_diagnoses: bool) -> list[Job]:
-    corpora = [
-        Corpus(file, plan.tables(contexts, splits, bucket=bucket), with_diagnoses) for bucket in range(plan.buckets)
-    ]
-    minimum = settings.minimum_patients or minimum_patients(number(plan[splits].facts.get("train", count(0))))
-    seed = seed_for(plan.settings.seed, contexts.name)
-    return [job("fit", _train, corpora, plan[codes].table(), settings, minimum, seed)]
+def _corpora(plan: Plan, contexts: Stage, file: str, with_diagnoses: bool) -> list[Corpus]:
+    return [Corpus(file, plan.tables(contexts, splits, bucket=at), with_diagnoses) for at in range(plan.buckets)]
 
 
-def _train(work: Work, corpora: list[Corpus], codes: Files, settings: Embedding, minimum: int, seed: int) -> Facts:
-    with connect(work, {"codes": codes}, minimum_patients=minimum) as database:
-        database.connection.register("token_use", pa.concat_tables(work.map(_token_use, corpora)))
-        database.create("embeddings/glossary")
+def _fit(plan: Plan, training: Training) -> list[Job]:
+    if is_validated(plan.lineage["frozen_model"]):
+        raise Skip("a model is being validated")
+    training_patients = number(plan[splits].facts.get("train", count(0)))
+    minimum = training.settings.minimum_patients or minimum_patients(training_patients)
+    return [job("fit", _train, training, plan.tables(glossary), minimum, seed_for(plan.settings.seed, "embedding"))]
+
+
+def _train(work: Work, training: Training, names: dict[str, Files], minimum: int, seed: int) -> Facts:
+    with connect(work, names, minimum_patients=minimum) as database:
+        database.connection.register("token_use", pa.concat_tables(work.map(_token_use, training.corpora)))
         vocabulary = database.arrow(read_sql("embeddings/vocabulary"))
     if len(vocabulary) < 2:
         raise Skip(f"fewer than two codes are shared by {minimum} training patients")
 
-    vectors = _fitted_vectors(work, corpora, vocabulary, settings, seed)
+    vectors = training.vectors(work, vocabulary, seed)
     pq.write_table(vocabulary.append_column("vector", vector_column(vectors)), work.folder / WHOLE)
     _write_word2vec(work.folder / VECTORS, vocabulary["token"].to_pylist(), vectors)
     return {"rows": count(len(vocabulary), vocabulary["patients"][0].as_py()), "minimum_patients": minimum}
-
-
-def _fitted_vectors(
-    work: Work, corpora: list[Corpus], vocabulary: pa.Table, settings: Embedding, seed: int
-) -> NDArray[np.float32]:
-    tokens = vocabulary["token"].combine_chunks()
-    shape = {"dimensions": settings.dimensions, "negatives": settings.negatives, "random_state": seed}
-    if settings.trainer == "gensim":
-        from ehrvec.models.word2vec import GensimSkipGram
-
-        keys, matrices = zip(*work.map(partial(_contexts, tokens=tokens), corpora), strict=True)
-        in_order = pa.concat_tables(keys).to_pandas().sort_values(["subject_id", "day"]).index
-        return GensimSkipGram(**shape).fit(vstack(matrices, format="csr")[in_order], work.progress).vectors_
-
-    from ehrvec.models.skipgram import SkipGram
-
-    pairs = sum(work.map(lambda share, corpus: pair_counts(_contexts(share, corpus, tokens)[1]), corpora))
-    return SkipGram(**shape).fit(pairs, vocabulary["contexts"].to_numpy(), work.progress).vectors_
 
 
 def _token_use(work: Work, corpus: Corpus) -> pa.Table:

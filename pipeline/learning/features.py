@@ -8,21 +8,29 @@ from scipy.sparse import csr_array
 
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.disclosure import count
-from ehrvec.pipeline.learning.bundle import FILES, Bundle
+from ehrvec.pipeline.extract.frozen import BUNDLE, frozen_model, info_of, is_validated
+from ehrvec.pipeline.learning.bundle import Bundle
 from ehrvec.pipeline.learning.embeddings import visit_embeddings
-from ehrvec.pipeline.learning.ragged import vector_column, vector_rows
+from ehrvec.pipeline.learning.known_codes import CHECKS, known_codes, require_known
 from ehrvec.pipeline.store.manifest import Facts
-from ehrvec.pipeline.store.output import Files, bucket_file
+from ehrvec.pipeline.store.output import Files, Output, bucket_file
 from ehrvec.pipeline.store.stage import Job, Plan, Skip, job, stage
 from ehrvec.pipeline.store.work import Work
-from ehrvec.pipeline.tables.cohort import cohort, visit_windows
+from ehrvec.pipeline.tables.cohort import care_counts, cohort, visit_windows
+from ehrvec.pipeline.vectors import vector_column, vector_rows
 
 IDENTIFYING = ["sample_id", "subject_id", "index_date", "label", "split"]
 
 
-@stage("models", deps=(visit_embeddings, cohort), kinds=("numpy",))
+@stage("models", deps=(visit_embeddings, cohort, frozen_model), kinds=("numpy",), outlives_skips=True)
 def bundle(plan: Plan) -> list[Job]:
     """What features are made with: the vocabulary, standardised vectors, groups and scaling, from training patients."""
+    if is_validated(plan[frozen_model]):
+        if "test" not in plan[cohort].facts:
+            raise Skip("the cohort has no samples")
+        return [job("frozen", _take_bundle, plan[frozen_model].files(*BUNDLE))]
+    if plan[visit_embeddings].skipped:
+        raise Skip(plan[visit_embeddings].skipped)
     training = plan[cohort].facts.get("train")
     if not training:
         raise Skip("the cohort has no training samples")
@@ -32,42 +40,75 @@ def bundle(plan: Plan) -> list[Job]:
 
 
 def _fit_bundle(work: Work, embedding: Files, samples: Files) -> Facts:
-    fitted = Bundle.fit(embedding.read(), samples.read(split="train"))
+    return _saved(Bundle.fit(embedding.read(), samples.read(split="train")), work)
+
+
+def _take_bundle(work: Work, frozen: Files) -> Facts:
+    return _saved(Bundle.load(frozen.folder), work)
+
+
+def _saved(fitted: Bundle, work: Work) -> Facts:
     fitted.save(work.folder)
-    patients = fitted.vocabulary["patients"][0].as_py()
-    return {"rows": count(len(fitted.vocabulary), patients), "groups": count(int(fitted.groups.max()) + 1, patients)}
+    return {"rows": count(len(fitted.vocabulary))}
 
 
-@stage("models", deps=(bundle, cohort, visit_windows), settings=("task",), kinds=("numpy",))
+def _review_features(plan: Plan, work: Work, table: Output) -> Facts:
+    frozen = plan.lineage["frozen_model"]
+    info = info_of(frozen)
+    return require_known(table.facts, info) if info and is_validated(frozen) else table.facts
+
+
+@stage(
+    "models",
+    deps=(bundle, cohort, visit_windows, care_counts),
+    settings=("task",),
+    kinds=("numpy",),
+    checks=CHECKS,
+    review=_review_features,
+)
 def features(plan: Plan) -> list[Job]:
     """One row a sample: its codes by window as positions in the vocabulary, and its scaled age, sex and prior stay."""
-    fitted, window_count = plan[bundle].files(*FILES), plan.settings.task.window_count
+    fitted, window_count = plan[bundle].files(*BUNDLE), plan.settings.task.window_count
+    inputs = cohort, visit_windows, care_counts
     return [
-        job(f"bucket {at}", _encode, fitted, plan[cohort].table(at), plan[visit_windows].table(at), window_count, at)
+        job(f"bucket {at}", _encode, fitted, [plan[table].table(at) for table in inputs], window_count, at)
         for at in range(plan.buckets)
     ]
 
 
-def _encode(work: Work, fitted: Files, samples: Files, windows: Files, window_count: int, bucket: int) -> Facts:
-    rows = samples.read()
-    encoded = Bundle.load(fitted.folder).encode(rows, windows.read(), window_count)
-    matrix = encoded.windows
-    starts = pa.array(matrix.indptr[::window_count], pa.int64())
+def _encode(work: Work, fitted: Files, inputs: list[Files], window_count: int, bucket: int) -> Facts:
+    known = Bundle.load(fitted.folder)
+    rows, windows, care = (files.read() for files in inputs)
+    table = as_table(rows.select(IDENTIFYING), known.encode(rows, windows, care, window_count))
+    pq.write_table(table, work.folder / bucket_file(bucket))
+    patients = pc.count_distinct(rows["subject_id"]).as_py()
+    return {"rows": count(len(rows), patients), "known_codes": known_codes(rows, windows, known)}
+
+
+def as_table(rows: pa.Table, samples: Samples) -> pa.Table:
+    """`rows` with a model's input as further columns. `as_samples` is the way back."""
+    assert samples.utilisation is not None
+    matrix = samples.windows
+    starts = pa.array(matrix.indptr[:: samples.window_count], pa.int64())
     columns = {
-        "static": vector_column(encoded.static),
-        "window_sizes": vector_column(np.diff(matrix.indptr).astype(np.int32).reshape(-1, window_count)),
+        "static": vector_column(samples.static),
+        "utilisation": vector_column(samples.utilisation),
+        "window_sizes": vector_column(np.diff(matrix.indptr).astype(np.int32).reshape(-1, samples.window_count)),
         "codes": pa.LargeListArray.from_arrays(starts, matrix.indices.astype(np.int32)),
         "counts": pa.LargeListArray.from_arrays(starts, matrix.data),
     }
-    pq.write_table(pa.table({name: rows[name] for name in IDENTIFYING} | columns), work.folder / bucket_file(bucket))
-    return {"rows": count(len(rows), pc.count_distinct(rows["subject_id"]).as_py())}
+    return pa.table({name: rows[name] for name in rows.column_names} | columns)
 
 
 def load_features(files: Files, vocabulary_size: int, split: str) -> tuple[pa.Table, Samples]:
     """One side's samples, in an order that does not depend on the buckets."""
     table = files.read(split=split).sort_by([("subject_id", "ascending"), ("index_date", "ascending")])
-    counts, codes, sizes = (pc.list_flatten(table[name]).to_numpy() for name in ("counts", "codes", "window_sizes"))
-    windows = csr_array((counts, codes, np.append(0, sizes.cumsum())), shape=(len(sizes), vocabulary_size))
-    return table.select(IDENTIFYING), Samples(
-        windows, vector_rows(table["static"]), table["window_sizes"].type.list_size
-    )
+    return table.select(IDENTIFYING), as_samples(table, vocabulary_size)
+
+
+def as_samples(table: pa.Table, vocabulary_size: int) -> Samples:
+    """Rows of `features` as a model's input."""
+    counts, codes = (pc.list_flatten(table[name]).to_numpy() for name in ("counts", "codes"))
+    sizes = vector_rows(table["window_sizes"])
+    windows = csr_array((counts, codes, np.append(0, sizes.cumsum())), shape=(sizes.size, vocabulary_size))
+    return Samples(windows, vector_rows(table["static"]), sizes.shape[1], vector_rows(table["utilisation"]))

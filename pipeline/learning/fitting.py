@@ -1,96 +1,138 @@
-"""One stage a risk model, with one job a repeat."""
+"""Tuning, and one stage a risk model with one job a repeat."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ehrvec.models.errors import FitError
-from ehrvec.models.metrics import f2_threshold
-from ehrvec.models.samples import Samples
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.learning.bundle import FILES, Bundle
-from ehrvec.pipeline.learning.features import bundle, features, load_features
-from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.store.manifest import Facts, Record, seed_for
-from ehrvec.pipeline.store.output import Files
-from ehrvec.pipeline.store.stage import Job, Plan, Skip, Stage, job
+from ehrvec.pipeline.extract.frozen import FIT, is_validated
+from ehrvec.pipeline.learning.catalogue import CATALOGUE, Model
+from ehrvec.pipeline.learning.features import bundle, features
+from ehrvec.pipeline.learning.fits import Fit, TrainingData, fit_files
+from ehrvec.pipeline.store.manifest import Facts, seed_for
+from ehrvec.pipeline.store.output import Files, Output
+from ehrvec.pipeline.store.stage import Job, Plan, Skip, Stage, copying, job, stage
 from ehrvec.pipeline.store.work import Work
 
-if TYPE_CHECKING:
-    from ehrvec.models.estimator import RiskModel
-
-# Each model's class, and the part of the bundle that it reads.
-_ESTIMATORS = {
-    "patient2vec": ("patient2vec", "Patient2Vec", "vectors"),
-    "lr": ("logistic", "GroupLogisticRegression", "groups"),
-}
+NOT_LISTED = "not listed in models.fit"
 
 
-class Decision(Record):
-    threshold: float | None
-    """A risk at or above this is flagged. None if validation has no outcome to choose it by."""
+def _best_trials(plan: Plan, work: Work, tried: Output) -> Facts:
+    """Without both classes in validation there is no loss, and the first trial, the settings as given, stands."""
+    best = {
+        model: min(trials.values(), key=lambda trial: (trial["loss"] or 0, trial["trial"]))["options"]
+        for model, trials in tried.facts.get("trials", {}).items()
+    }
+    return {"chosen": best}
 
 
-def estimator_class(model: str) -> "type[RiskModel]":
-    module, name, _ = _ESTIMATORS[model]
-    found: type[RiskModel] = getattr(import_module(f"ehrvec.models.{module}"), name)
-    return found
+@stage(
+    "models",
+    deps=(bundle, features),
+    settings=("models", "seed", "training", "patient2vec"),
+    kinds=("pytorch",),
+    review=_best_trials,
+    side_by_side=False,
+)
+def tuning(plan: Plan) -> list[Job]:
+    """The same number of trials for every model, judged on validation patients. None by default."""
+    settings, data = plan.settings, TrainingData.of(plan)
+    return [
+        job(
+            f"{model.name} {trial}",
+            _try,
+            model,
+            data,
+            model.options(settings),
+            trial,
+            seed_for(settings.seed, model.name, "tuning"),
+        )
+        for model in CATALOGUE
+        if model.name in settings.models.fit and settings.models.tuning_trials > 1
+        for trial in range(settings.models.tuning_trials)
+    ]
 
 
-def fit_files(repeat: int) -> tuple[str, str]:
-    """A fit's weights, and its decision threshold."""
-    return f"repeat-{repeat}.safetensors", f"repeat-{repeat}.json"
+def _try(work: Work, model: Model, data: TrainingData, options: dict[str, Any], trial: int, seed: int) -> Facts:
+    from ehrvec.models.tuning import trial_settings
+
+    tried = trial_settings(model.estimator_class(), trial, seed)
+    fit = data.fit(work, model.name, model.unfitted(data.bundle(), options | tried, seed))
+    return {
+        "trials": {model.name: {str(trial): {"trial": trial, "options": tried, "loss": fit.summary.validation_loss}}}
+    }
 
 
-def risks(estimator: "RiskModel", samples: Samples) -> NDArray[np.float32]:
-    return np.asarray(estimator.predict_proba(samples)[:, 1], dtype=np.float32)
+def _frozen_fit(plan: Plan) -> list[Job]:
+    frozen = plan.lineage["frozen_model"]
+    return [copying("frozen", frozen.files(*FIT), fit_files(0), {"repeats": 1})] if is_validated(frozen) else []
 
 
-def _model_stage(model: str, description: str, kind: str) -> Stage:
-    own = (model,) if model in Settings.model_fields else ()
-
+def _model_stage(model: Model) -> Stage:
     def plan_fits(plan: Plan) -> list[Job]:
-        settings = plan.settings
-        if model not in settings.models.fit:
-            raise Skip("not listed in models.fit")
-        options = getattr(settings, model).model_dump() if own else {}
-        inputs = plan[bundle].files(*FILES), plan[features].table()
+        settings, data = plan.settings, TrainingData.of(plan)
+        if model.name not in settings.models.fit:
+            raise Skip(NOT_LISTED)
+        if frozen := _frozen_fit(plan):
+            return frozen
+        options = model.options(settings) | plan[tuning].facts["chosen"].get(model.name, {})
         return [
-            job(f"repeat {repeat}", _fit, model, *inputs, options, repeat, seed_for(settings.seed, model, repeat))
+            job(f"repeat {repeat}", _fit, model, data, options, repeat, seed_for(settings.seed, model.name, repeat))
             for repeat in range(settings.models.repeats)
         ]
 
-    declared = ("models", "seed", *own)
-    return Stage(model, description, plan_fits, "models", (bundle, features), declared, (kind,), side_by_side=False)
-
-
-def _fit(
-    work: Work, model: str, fitted: Files, samples: Files, options: dict[str, Any], repeat: int, seed: int
-) -> Facts:
-    known = Bundle.load(fitted.folder)
-    (training_rows, training), (validation_rows, validation) = (
-        load_features(samples, len(known.vocabulary), split) for split in ("train", "validation")
+    return Stage(
+        model.name,
+        model.description,
+        plan_fits,
+        "models",
+        deps=(bundle, features, tuning),
+        settings=("models", "seed", *model.sections),
+        kinds=("pytorch" if model.network else "scikitlearn",),
+        side_by_side=False,
     )
-    labels = validation_rows["label"].to_numpy()
-    reads = _ESTIMATORS[model][2]
-    estimator = estimator_class(model)(**{reads: getattr(known, reads), "random_state": seed}, **options)
-    try:
-        estimator.fit(training, training_rows["label"].to_numpy(), (validation, labels), progress=work.progress)
-    except FitError as error:
-        raise EhrvecError(f"{model}: {error}") from None
-    weights, decision = fit_files(repeat)
-    estimator.save(work.folder / weights)
-    Decision(threshold=f2_threshold(labels, risks(estimator, validation))).write(work.folder / decision)
+
+
+def _fit(work: Work, model: Model, data: TrainingData, options: dict[str, Any], repeat: int, seed: int) -> Facts:
+    data.fit(work, model.name, model.unfitted(data.bundle(), options, seed)).save(work.folder, repeat)
     return {"repeats": 1}
 
 
-MODELS = (
-    _model_stage(
-        "patient2vec", "Patient2Vec: attention over codes, a bidirectional GRU, attention over windows.", "pytorch"
-    ),
-    _model_stage(
-        "lr", "Logistic regression on group counts over all windows, with age, sex and prior stay.", "scikitlearn"
-    ),
+_MEMBERS = tuple(map(_model_stage, CATALOGUE))
+
+
+@stage(
+    "models",
+    deps=(bundle, features, *_MEMBERS),
+    settings=("models",),
+    kinds=("numpy",),
+    outlives_skips=True,
+    side_by_side=False,
 )
+def ensemble(plan: Plan) -> list[Job]:
+    """The other fitted models together, chosen and weighted on validation patients."""
+    members = [plan[member] for member in _MEMBERS if not plan[member].skipped]
+    if plan[features].skipped or "ensemble" not in plan.settings.models.fit:
+        raise Skip(plan[features].skipped or NOT_LISTED)
+    if frozen := _frozen_fit(plan):
+        return frozen
+    if len(members) < 2:
+        raise Skip("an ensemble needs two other models in models.fit")
+    return [
+        job(
+            f"repeat {repeat}",
+            _combine,
+            {fits.name: fits.files(*fit_files(repeat)) for fits in members},
+            TrainingData.of(plan),
+            repeat,
+        )
+        for repeat in range(plan.settings.models.repeats)
+    ]
+
+
+def _combine(work: Work, members: dict[str, Files], data: TrainingData, repeat: int) -> Facts:
+    from ehrvec.models.ensemble import Ensemble
+
+    fitted = {name: Fit.load(*files.paths).estimator for name, files in members.items()}
+    data.fit(work, "ensemble", Ensemble(fitted)).save(work.folder, repeat)
+    return {"repeats": 1}
+
+
+MODELS = {model.name: model for model in (*_MEMBERS, ensemble)}

@@ -6,12 +6,14 @@ import pyarrow.parquet as pq
 
 from ehrvec.pipeline.disclosure import count, number
 from ehrvec.pipeline.learning.features import bundle, features, load_features
-from ehrvec.pipeline.learning.fitting import MODELS, Decision, estimator_class, fit_files, risks
+from ehrvec.pipeline.learning.fits import Fit, fit_files, risks
+from ehrvec.pipeline.learning.fitting import MODELS
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Files, Output
 from ehrvec.pipeline.store.stage import Job, Plan, Skip, job, stage
 from ehrvec.pipeline.store.work import Work
 
+MEDS = "_meds"
 SPLITS = ("train", "validation", "test")
 
 
@@ -25,7 +27,7 @@ def _count_patients_once(plan: Plan, work: Work, table: Output) -> Facts:
 
 @stage(
     "evaluation",
-    deps=(bundle, features, *MODELS),
+    deps=(bundle, features, *MODELS.values()),
     kinds=("pytorch",),
     review=_count_patients_once,
     outlives_skips=True,
@@ -33,7 +35,7 @@ def _count_patients_once(plan: Plan, work: Work, table: Output) -> Facts:
 )
 def predictions(plan: Plan) -> list[Job]:
     """One row a model, repeat and sample: the risk, and whether it is flagged, in the columns that MEDS tools read."""
-    fitted = [plan[model] for model in MODELS if not plan[model].skipped]
+    fitted = [plan[model] for model in MODELS.values() if not plan[model].skipped]
     if not fitted:
         raise Skip(plan[features].skipped or "no model is listed in models.fit")
     samples, size = plan[features].table(), number(plan[bundle].facts["rows"])
@@ -45,13 +47,12 @@ def predictions(plan: Plan) -> list[Job]:
 
 
 def _score(work: Work, model: str, repeat: int, fit: Files, samples: Files, vocabulary_size: int) -> Facts:
-    weights, decision = fit.paths
-    estimator = estimator_class(model).load(weights)
-    threshold = pa.scalar(Decision.model_validate_json(decision.read_bytes()).threshold, pa.float32())
+    fitted = Fit.load(*fit.paths)
+    threshold = pa.scalar(fitted.summary.threshold, pa.float32())
     sides = []
     for split in SPLITS:
         rows, encoded = load_features(samples, vocabulary_size, split)
-        risk = pa.array(risks(estimator, encoded))
+        risk = pa.array(risks(fitted.estimator, encoded))
         columns = {
             "model": pa.repeat(model, len(rows)),
             "repeat": pa.repeat(pa.scalar(repeat, pa.int32()), len(rows)),
@@ -67,4 +68,8 @@ def _score(work: Work, model: str, repeat: int, fit: Files, samples: Files, voca
         work.progress(len(sides), len(SPLITS))
     table = pa.concat_tables(sides)
     pq.write_table(table, work.folder / predictions_file(model, repeat))
+    # meds-evaluation wants one fit's test rows, and refuses any column but its own.
+    (work.folder / MEDS).mkdir()
+    own = sides[-1].drop_columns(["model", "repeat", "split", "sample_id"])
+    pq.write_table(own, work.folder / MEDS / predictions_file(model, repeat))
     return {"rows": count(len(table)), "repeats": {model: 1}}

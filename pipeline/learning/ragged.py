@@ -20,14 +20,6 @@ def token_matrix(lists: pa.ChunkedArray, vocabulary: pa.Array, weights: pa.Chunk
     return matrix
 
 
-def vector_column(vectors: NDArray[np.float32]) -> pa.Array:
-    return pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1])
-
-
-def vector_rows(column: pa.ChunkedArray) -> NDArray[np.float32]:
-    return np.asarray(pc.list_flatten(column), dtype=np.float32).reshape(len(column), column.type.list_size)
-
-
 def _starts(sizes: NDArray[Any]) -> NDArray[np.int64]:
     starts = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=starts[1:])

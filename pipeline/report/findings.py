@@ -1,61 +1,118 @@
 """Everything that the report says, as one tree of tagged values."""
 
 from importlib.metadata import version
+from typing import Any
 
-from ehrvec.pipeline.disclosure import count, number, share_of
-from ehrvec.pipeline.report.limits import limits
+from ehrvec.pipeline.disclosure import count, figure, number, share_of
+from ehrvec.pipeline.evaluation.stages import RESULTS, read_results
+from ehrvec.pipeline.extract.frozen import info_of, is_validated
+from ehrvec.pipeline.extract.schemas import FORMAT_NAMES
+from ehrvec.pipeline.learning.catalogue import CATALOGUE
+from ehrvec.pipeline.learning.fits import Summary, fit_files
+from ehrvec.pipeline.learning.known_codes import known_shares
+from ehrvec.pipeline.report.departures import departures
+from ehrvec.pipeline.report.limits import limits, shared_patients
 from ehrvec.pipeline.report.quality import NONE, Outputs, quality_findings
+from ehrvec.pipeline.report.similarity_tables import EMBEDDINGS
+from ehrvec.pipeline.scoring.case_mix import case_mix
+from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.store.output import recorded_settings
 
 FEWEST_OUTCOMES = 100
 _LIBRARIES = ("ehrvec", "duckdb", "torch", "scikit-learn", "gensim", "numpy")
 _BRANCHES = {"evaluation": "Risk models", "treatment_embeddings": "Treatment embeddings"}
+_PATHS: dict[str, Any] = {
+    "reference": True,
+    "source": True,
+    "out": True,
+    "reuse": True,
+    "compute": True,
+    "task": {"table"},
+    "frozen": {"model"},
+    "scoring": True,
+    "rebuilds": True,
+}
 
 
 def findings(outputs: Outputs) -> Facts:
-    task = Task.model_validate(outputs["cohort"].manifest.settings["task"])
+    settings = recorded_settings(outputs)
     quality = quality_findings(outputs)
-    sides = quality["cohort"]["sides"]
-    stays = outputs["stays"].facts
+    sides, stays, evaluated = quality["cohort"]["sides"], outputs["stays"].facts, outputs["evaluation"]
+    embeddings = {name: outputs[name].facts for name in EMBEDDINGS if not outputs[name].skipped}
+    results = None if evaluated.skipped else read_results(evaluated.files(RESULTS))
+    branches = {"evaluation": _BRANCHES["evaluation"]} if settings.frozen.validation else _BRANCHES
+    if settings.frozen.validation == "other_site" and (info := info_of(outputs["frozen_model"])):
+        quality["warnings"] += shared_patients(info, outputs["extract"].facts)
     return quality | {
         "too_few_outcomes": number(sides["test"]["positive"]) < FEWEST_OUTCOMES,
-        "skipped": {title: outputs[name].skipped for name, title in _BRANCHES.items() if outputs[name].skipped},
-        "models": outputs["evaluation"].facts.get("models", {}),
-        "windows": _windows(outputs["visit_windows"].facts.get("by_window", {}), sides["all"]["samples"], task),
+        "skipped": {title: outputs[name].skipped for name, title in branches.items() if outputs[name].skipped},
+        "evaluation": results,
+        "validation": results and _validation(outputs, results),
+        "explanations": outputs["explanations"].facts,
+        "training": _training(outputs, sides),
+        "tuned": outputs["tuning"].facts.get("chosen", {}),
+        "windows": _windows(
+            outputs["visit_windows"].facts.get("by_window", {}), sides["all"]["samples"], settings.task
+        ),
         "returns": {name: stays.get(name, NONE) for name in ("same_day_returns", "next_day_returns")},
-        "embeddings": {
-            name: outputs[name].facts for name in ("visit_embeddings", "treatment_embeddings") if outputs[name].facts
-        },
-        "limits": limits(outputs, task),
-        "provenance": _provenance(outputs),
+        "embeddings": embeddings,
+        "treatment_vectors": outputs["treatment_vectors"].facts,
+        "similarity": outputs["similarity_evaluation"].facts,
+        "limits": limits(outputs, settings.task),
+        "departures": departures(settings, embeddings.get("visit_embeddings", {}).get("minimum_patients")),
+        "provenance": _provenance(outputs, settings),
     }
+
+
+def _validation(outputs: Outputs, results: Facts) -> Facts | None:
+    frozen = outputs["frozen_model"]
+    if not (info := info_of(frozen)) or not is_validated(frozen):
+        return None
+    return {
+        "same_site": frozen.manifest.settings["frozen"]["validation"] == "same_site",
+        "trained_on": f"{'synthetic ' * info.synthetic}{FORMAT_NAMES[info.format]}",
+        "training": info.training,
+        "performance": info.performance,
+        "here": case_mix(results, "test") | {"known_codes": known_shares(outputs["features"].facts)},
+        "auroc": results["models"][info.model]["auroc"],
+    }
+
+
+def _training(outputs: Outputs, sides: Facts) -> Facts:
+    """Each network's losses by epoch, in its first repeat."""
+    curves = {}
+    for model in CATALOGUE:
+        if model.network and not outputs[model.name].skipped:
+            summary = Summary.model_validate_json(outputs[model.name].files(fit_files(0)[1]).paths[0].read_bytes())
+            curves[model.name] = [
+                {
+                    "epoch": epoch["epoch"],
+                    "train_loss": figure(epoch["train_loss"], number(sides["train"]["patients"])),
+                    "validation_loss": figure(epoch.get("validation_loss"), number(sides["validation"]["patients"])),
+                }
+                for epoch in summary.history
+            ]
+    return curves
 
 
 def _windows(filled: Facts, samples: Facts, task: Task) -> list[Facts]:
     windows = []
     for index in range(task.window_count):
-        newest = (task.window_count - 1 - index) * task.window_days
         counts = filled.get(str(index), {"samples": NONE, "codes": count(0)})
-        days = f"{newest + task.window_days - 1} to {newest}"
+        days = task.days_before(index)
         windows.append({"index": index, "days_before": days, **counts, "filled": share_of(counts["samples"], samples)})
     return windows
 
 
-def _provenance(outputs: Outputs) -> Facts:
-    settings = {name: value for output in outputs.values() for name, value in output.manifest.settings.items()}
-    flat = {
-        f"{section}.{key}" if key else section: value
-        for section, values in sorted(settings.items())
-        for key, value in (values.items() if isinstance(values, dict) else [("", values)])
-    }
-    # Paths say where confidential data lies.
-    del flat["reference"], flat["task.table"]
+def _provenance(outputs: Outputs, settings: Settings) -> Facts:
     read = [
         table for name in ("extract", "reference", "own_samples") for table in outputs[name].facts["tables"].values()
     ]
     return {
-        "settings": flat,
+        # Paths say where confidential data lies.
+        "settings": settings.model_dump(mode="json", exclude=_PATHS),
         "versions": {library: version(library) for library in _LIBRARIES},
         "files": sorted((file for table in read for file in table["files"]), key=lambda file: file["name"]),
     }

@@ -1,8 +1,10 @@
 """The limits of this source and this design, which a reader of the figures must know."""
 
 from ehrvec.pipeline.disclosure import number
+from ehrvec.pipeline.extract.frozen import ModelInfo, info_of, is_validated
 from ehrvec.pipeline.report.quality import NONE, Outputs
 from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.store.manifest import Facts
 
 _MIMIC = [
     "MIMIC-III and MIMIC-IV share patients, so neither is an external validation of the other.",
@@ -43,6 +45,15 @@ def limits(outputs: Outputs, task: Task) -> list[str]:
         stated.append("The horizon has no end, so patients with longer records are likelier to have the outcome.")
     if task.table:
         stated.append("The labels are the study's own. ehrvec cannot tell whether they were known at the index date.")
+    frozen = outputs["frozen_model"]
+    if not (info := info_of(frozen)) or not is_validated(frozen):
+        stated.append(
+            "The test patients come from the same extract as the training patients. This is no external validation."
+        )
+    elif info.split.test_from is None and frozen.manifest.settings["frozen"]["validation"] == "same_site":
+        stated.append(
+            "These are the model's own test patients, in a later extract. Their earlier samples were in its test set."
+        )
     periods = outputs["observation_periods"].facts
     if number(periods.get("ends_with_last_visit", NONE)) > number(periods.get("ends_otherwise", NONE)):
         stated.append(
@@ -50,3 +61,12 @@ def limits(outputs: Outputs, task: Task) -> list[str]:
             "Whether a patient is a sample then depends on later care."
         )
     return stated
+
+
+def shared_patients(trained: ModelInfo, extract: Facts) -> list[str]:
+    if "omop" in (trained.format, extract["format"]) or trained.synthetic or extract["synthetic"]:
+        return []
+    return [
+        "MIMIC's versions and demos share patients, under ids that need not match. The model may have been trained "
+        "on some of these, so this is no external validation."
+    ]

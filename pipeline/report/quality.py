@@ -9,13 +9,12 @@ from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Output
 from ehrvec.pipeline.store.stage import add_up
+from ehrvec.pipeline.tokens import KINDS
 from ehrvec.sql import read_sql
 
 Outputs = Mapping[str, Output]
 
 NONE = count(0)
-CHECKED = ("patients", "visits", "observation_periods", "stays", "events", "codes", "cohort_limits", "cohort")
-KINDS = {"dx": "Diagnoses", "px": "Procedures", "rx": "Drugs"}
 _VISIT_CONCEPTS = {
     "262": "emergency room and inpatient",
     "8717": "inpatient hospital",
@@ -28,19 +27,13 @@ _VISIT_CONCEPTS = {
     "581385": "observation room",
     "38004311": "inpatient hospice",
 }
-_OUTCOMES = {
-    "stay": "a hospital stay starts",
-    "unplanned_stay": "an unplanned hospital stay starts",
-    "death": "the patient dies",
-    "codes": "one of the outcome codes is recorded",
-}
 
 
 def quality_findings(outputs: Outputs) -> Facts:
     """All that is known before any training, as tagged values."""
     extract = outputs["extract"].facts
     task = Task.model_validate(outputs["cohort"].manifest.settings["task"])
-    warnings = [text for name in CHECKED for text in outputs[name].facts.get("warnings", {}).values()]
+    warnings = [text for output in outputs.values() for text in output.facts.get("warnings", {}).values()]
     return {
         "source": {
             "format": FORMAT_NAMES[extract["format"]],
@@ -48,9 +41,9 @@ def quality_findings(outputs: Outputs) -> Facts:
             "patients": outputs["patients"].facts["rows"],
             "stays": outputs["stays"].facts["rows"],
             "unplanned_stays": outputs["stays"].facts.get("unplanned", NONE),
-            "data_end": outputs["cohort_limits"].facts["data_end"],
+            "data_end": outputs["data_end"].facts["shown"],
         },
-        "task": {"name": task.name, "description": _described(task)},
+        "task": {"name": task.name, "description": task.description},
         "warnings": warnings,
         "tables": _tables(outputs),
         "absent_tables": [
@@ -62,22 +55,9 @@ def quality_findings(outputs: Outputs) -> Facts:
     }
 
 
-def _described(task: Task) -> str:
-    if task.table:
-        return "Index dates and labels come from the study's own table."
-    index = {
-        "stay_end": "the last day of each stay",
-        "periodic": f"every {task.index_every_days}th day of observation",
-        "first_year": f"day {task.index_every_days} of each patient's record",
-    }[task.index or ""]
-    start = (task.hold_off_days or 0) + 1
-    when = f"from day {start} to day {start - 1 + task.horizon_days}" if task.horizon_days else f"from day {start} on"
-    return f"The index date is {index}. The label is true if {_OUTCOMES[task.outcome or '']} {when} after it."
-
-
 def _tables(outputs: Outputs) -> list[Facts]:
     extract = outputs["extract"].facts
-    tallies = add_up(outputs[name].facts.get("tally", {}) for name in CHECKED)
+    tallies = add_up(output.facts.get("tally", {}) for output in outputs.values())
     tables = []
     for table in TABLES[extract["format"]]:
         read = extract["tables"][table.name]
@@ -117,7 +97,7 @@ def _cohort(cohort: Facts, task: Task) -> Facts:
     tally = cohort.get("tally", {}).get("cohort", {})
     files = (f"study/index_dates/{task.index or 'own_table'}", "study/eligibility", "study/cohort")
     rules = "".join(map(read_sql, files))
-    in_order_applied = sorted(tally.get("dropped", {}).items(), key=lambda item: rules.index(f"'{item[0]}'"))
+    in_order_applied = sorted(tally.get("dropped", {}).items(), key=lambda item: rules.find(f"'{item[0]}'"))
     sides: dict[str, Any] = {}
     for side in ("train", "validation", "test", "all"):
         counts = dict.fromkeys(("samples", "positive", "negative", "negative_ending_early"), NONE) | cohort.get(

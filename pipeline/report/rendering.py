@@ -1,19 +1,45 @@
-"""Findings as one HTML file that needs nothing else, with the same figures as data beside it."""
+"""Findings as one HTML file that needs nothing else, with its figures, tables and data as files beside it."""
 
 import json
+import warnings
+from base64 import b64encode
+from pathlib import Path
 from typing import Any
 
-from ehrvec.pipeline.disclosure import shown, shown_percent
+from ehrvec.pipeline.disclosure import interval, shown, shown_percent
+from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.report.explanation_tables import explanation_tables, shift_table
+from ehrvec.pipeline.report.model_tables import model_tables
+from ehrvec.pipeline.report.quality_tables import quality_tables, window_table
+from ehrvec.pipeline.report.similarity_tables import similarity_tables
+from ehrvec.pipeline.report.table import DETAIL, Table
+from ehrvec.pipeline.report.verdict import verdict
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.work import Work
 
 PAGE = "index.html"
 METRICS = "metrics.json"
-MODEL_TITLES = {"patient2vec": "Patient2Vec", "lr": "Logistic regression"}
 
 
-def render(work: Work, plain: Facts, shared: bool) -> Facts:
-    """`plain` has passed through the disclosure rules, or for the private copy has only lost its tags."""
+def render(work: Work, found: Facts, shared: bool) -> Facts:
+    """`found` has passed through the disclosure rules, or for the private copy has only lost its tags."""
+    tables, figures = _tables(found), _figures(found)
+    for folder in ("tables", "figures"):
+        (work.folder / folder).mkdir()
+    for name, table in tables.items():
+        table.write_csv(work.folder / "tables" / f"{name}.csv")
+    for name, drawing in figures.items():
+        (work.folder / "figures" / f"{name}.svg").write_bytes(drawing)
+    said = verdict(found) if found["evaluation"] else []
+    (work.folder / METRICS).write_text(json.dumps({"verdict": said} | found, indent=1), encoding="utf-8")
+    images = {name: image_url(drawing) for name, drawing in figures.items()}
+    write_page(
+        work.folder / PAGE, "report.html", **found | {"tables": tables}, figures=images, verdict=said, shared=shared
+    )
+    return {}
+
+
+def write_page(path: Path, template: str, /, **values: Any) -> None:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     templates = Environment(
@@ -23,10 +49,39 @@ def render(work: Work, plain: Facts, shared: bool) -> Facts:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters: dict[str, Any] = {"shown": shown, "percent": shown_percent, "model": MODEL_TITLES.get}
+    filters: dict[str, Any] = {"shown": shown, "percent": shown_percent, "interval": interval, "model": TITLES.get}
     templates.filters |= filters
-    (work.folder / PAGE).write_text(
-        templates.get_template("report.html").render(plain, shared=shared), encoding="utf-8"
-    )
-    (work.folder / METRICS).write_text(json.dumps(plain, indent=1), encoding="utf-8")
-    return {}
+    templates.globals["DETAIL"] = DETAIL
+    path.write_text(templates.get_template(template).render(values), encoding="utf-8")
+
+
+def image_url(drawing: bytes) -> str:
+    return f"data:image/svg+xml;base64,{b64encode(drawing).decode()}"
+
+
+def _tables(found: Facts) -> dict[str, Table]:
+    tables = quality_tables(found) | {"windows": window_table(found["windows"])}
+    if found["evaluation"]:
+        tables |= model_tables(found["evaluation"])
+    if found["similarity"]:
+        tables |= similarity_tables(found["similarity"], found["embeddings"])
+    if found["validation"]:
+        tables["shift"] = shift_table(found["validation"])
+    return tables | explanation_tables(found["explanations"])
+
+
+def _figures(found: Facts) -> dict[str, bytes]:
+    from ehrvec.pipeline.report.code_map import code_map
+    from ehrvec.pipeline.report.model_figures import model_figures
+    from ehrvec.pipeline.report.plotting import styled, svg
+
+    with styled(), warnings.catch_warnings():
+        # The browser draws the text, with fonts of its own.
+        warnings.filterwarnings("ignore", "Glyph")
+        figures = model_figures(found["evaluation"], found["training"]) if found["evaluation"] else {}
+        if found["similarity"]:
+            figures["code_map"] = code_map(found["similarity"]["examples"]["map"])
+        if found["source"]["synthetic"]:
+            for figure in filter(None, figures.values()):
+                figure.text(0.003, 0.008, "Synthetic data", fontsize=7, color="#b7791f")
+        return {name: svg(figure) for name, figure in figures.items() if figure}

@@ -1,17 +1,17 @@
 """The two copies of the report."""
 
 from ehrvec.pipeline.disclosure import exact, shareable
-from ehrvec.pipeline.learning.embeddings import treatment_embeddings, visit_embeddings
-from ehrvec.pipeline.learning.evaluation import evaluation
+from ehrvec.pipeline.evaluation.stages import evaluation
+from ehrvec.pipeline.explaining.population import explanations
 from ehrvec.pipeline.report.findings import findings
 from ehrvec.pipeline.report.rendering import render
+from ehrvec.pipeline.similarity.stages import similarity_evaluation
 from ehrvec.pipeline.store.stage import Job, Plan, job, stage
-from ehrvec.pipeline.tables.cohort import visit_windows
 
 _DECLARED = {"kinds": ("html",), "outlives_skips": True}
 
 
-@stage("report", deps=(visit_windows, visit_embeddings, treatment_embeddings, evaluation), **_DECLARED)
+@stage("report", deps=(evaluation, explanations, similarity_evaluation), **_DECLARED)
 def private(plan: Plan) -> list[Job]:
     """The report with exact figures. It is as confidential as the extract."""
     return [job("page", render, exact(findings(plan.lineage)), shared=False)]

@@ -1,13 +1,19 @@
 """What may be said of an asset, or of a whole build, outside the output folder."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ehrvec.pipeline.disclosure import shareable, shown, shown_percent
-from ehrvec.pipeline.report.rendering import METRICS, MODEL_TITLES, PAGE
+from ehrvec.pipeline.disclosure import interval, shareable, shown, shown_percent
+from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.learning.known_codes import known_shares
+from ehrvec.pipeline.report.rendering import METRICS, PAGE, image_url
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Output
+from ehrvec.pipeline.tokens import KINDS
+
+_PLOTS = ("roc", "calibration", "decision", "code_map")
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,8 @@ class Description:
     fates: list[tuple[str, str, str, int | str]]
     """Source table, fate, reason and rows."""
     notes: list[str]
+    plots: dict[str, str]
+    """Images as data URLs."""
 
 
 def describe(output: Output) -> Description:
@@ -33,35 +41,63 @@ def describe(output: Output) -> Description:
         for fate, reasons in tally.items()
         for reason, rows in reasons.items()
     ]
-    notes = headlines(output.folder.parent) if output.name == "report" else model_lines(facts.get("models", {}))
     columns = {field.name: str(field.type) for field in pq.read_schema(own.paths[0])} if own else {}
-    return Description(facts.get("rows"), columns, sorted(fates), notes)
+    notes = headlines(output.folder.parent) if output.name == "report" else _model_lines(facts.get("models", {}))
+    # Plots come from the copy that is fit to share, and from no other.
+    drawn = [output.folder / "figures" / f"{name}.svg" for name in _PLOTS if output.name == "report"]
+    plots = {path.stem: image_url(path.read_bytes()) for path in drawn if path.exists()}
+    return Description(facts.get("rows"), columns, sorted(fates), notes, plots)
+
+
+def read_metrics(out: Path, copy: str) -> Facts:
+    return dict(json.loads((out / copy / METRICS).read_bytes()))
 
 
 def headlines(out: Path) -> list[str]:
     """A finished build in a few lines, from the report that is fit to share."""
-    found = json.loads((out / "report" / METRICS).read_text(encoding="utf-8"))
+    found = read_metrics(out, "report")
     source, everyone = found["source"], found["cohort"]["sides"]["all"]
     lines = [
         f"{found['task']['name']} on {'synthetic ' if source['synthetic'] else ''}{source['format']} data: "
         f"{shown(everyone['samples'])} samples of {shown(everyone['patients'])} patients, "
-        f"outcome rate {shown_percent(everyone['outcome_rate'])} (counts rounded)",
-        *model_lines(found["models"]),
+        f"outcome rate {shown_percent(everyone['outcome_rate'])} (counts rounded)."
     ]
-    if found["models"] and found["too_few_outcomes"]:
-        lines.append("The test patients have fewer than 100 outcomes, so these figures cannot rank models.")
+    if results := found["evaluation"]:
+        lines += found["verdict"][:3] + _model_lines(
+            {name: results["models"].get(name) for name in ("patient2vec", "lr")}
+        )
     lines += [f"{branch} were skipped: {reason}." for branch, reason in found["skipped"].items()]
     return [*lines, *found["warnings"]]
 
 
-def model_lines(models: Facts) -> list[str]:
+def _model_lines(models: Facts) -> list[str]:
     return [
-        f"{MODEL_TITLES[name]}: test AUROC {shown(metrics['auroc'])}, sensitivity {shown(metrics['sensitivity'])}, "
-        f"specificity {shown(metrics['specificity'])}, F2 {shown(metrics['f2'])}"
-        for name, metrics in models.items()
+        f"{TITLES[name]}: test AUROC {interval(found['auroc'])}, sensitivity {shown(found['sensitivity']['value'])}, "
+        f"specificity {shown(found['specificity']['value'])}, F2 {shown(found['f2']['value'])}."
+        for name, found in models.items()
+        if found and not isinstance(found["auroc"]["value"], str)
     ]
 
 
-def pages(out: Path) -> tuple[Path, Path]:
-    """The report that is fit to share, and the exact one."""
-    return out / "report" / PAGE, out / "private" / PAGE
+def closing_lines(out: Path) -> list[str]:
+    pages = [f"Report, fit to share: {out / 'report' / PAGE}", f"With exact figures:   {out / 'private' / PAGE}"]
+    return headlines(out.expanduser()) + pages
+
+
+def scoring_lines(outputs: Mapping[str, Output]) -> list[str]:
+    """A finished risk list in a few lines that are fit to share."""
+    info, facts = outputs["frozen_model"].facts["info"], outputs["scores"].facts
+    scored, everyone, known = shareable([facts["rows"], outputs["patients"].facts["rows"], known_shares(facts)])
+    when = "at their latest discharge" if info["task"]["index"] == "stay_end" else "who were under observation"
+    as_of = f" as of {facts['as_of']}" if facts["as_of"] else ""
+    by_kind = ", ".join(
+        f"{title.lower()} {shown_percent(known[kind])}"
+        for kind, title in KINDS.items()
+        if isinstance(known[kind], float)
+    )
+    return [
+        f"{TITLES[info['model']]} for {info['task']['name']}{', fitted to synthetic data,' * info['synthetic']} scored "
+        f"{shown(scored)} of {shown(everyone)} patients {when}{as_of} (counts rounded).",
+        f"It knows {shown_percent(known['all'])} of their codes" + (f": {by_kind}." if by_kind else "."),
+        *(warning for output in outputs.values() for warning in output.facts.get("warnings", {}).values()),
+    ]

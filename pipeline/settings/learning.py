@@ -1,12 +1,24 @@
 """Settings of the embeddings and the risk models."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
 from ehrvec.pipeline.settings.section import Section
 
-ModelName = Literal["patient2vec", "lr"]
+ModelName = Literal[
+    "patient2vec",
+    "lr",
+    "mlp",
+    "retain",
+    "frnn_mge",
+    "birnn_mge",
+    "frnn_mve",
+    "birnn_mve",
+    "utilisation",
+    "boosting",
+    "ensemble",
+]
 
 
 class Embedding(Section):
@@ -33,11 +45,30 @@ class Patient2Vec(Section):
     """The network of Zhang et al. (2018)."""
 
     hidden_size: int = Field(default=256, ge=1, le=4096)
-    """GRU units a direction."""
+    """Recurrent units a direction."""
     hops: int = Field(default=3, ge=1, le=32)
     """Attention hops over the windows."""
     penalty: float = Field(default=0.05, ge=0)
     """Weight of the term that keeps hops apart. At the paper's 1 it swamps the cross-entropy."""
+
+
+class Training(Section):
+    """How every network is trained."""
+
+    cell: Literal["gru", "lstm"] = "gru"
+    """The recurrent unit."""
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    """The paper used SGD."""
+    learning_rate: float | None = Field(default=None, gt=0)
+    """Unset: one that suits the model and the optimiser."""
+    batch_size: int = Field(default=256, ge=1)
+    """Samples a step."""
+    max_epochs: int = Field(default=30, ge=1)
+    """The most passes over the training samples."""
+    patience: int = Field(default=3, ge=1)
+    """Epochs without a better validation loss after which training stops."""
+    device: Literal["auto", "cpu"] = "auto"
+    """auto trains on a CUDA GPU if there is one."""
 
 
 class Evaluation(Section):
@@ -50,7 +81,9 @@ class Evaluation(Section):
 class Models(Section):
     """Which risk models are fitted, and how often."""
 
-    fit: tuple[ModelName, ...] = ("patient2vec", "lr")
+    fit: tuple[ModelName, ...] = get_args(ModelName)
     """The models to fit. The others are skipped."""
     repeats: int = Field(default=1, ge=1, le=1000)
     """Fits of each model, each with a seed of its own."""
+    tuning_trials: int = Field(default=1, ge=1, le=1000)
+    """Settings to try for each model, on validation patients. The first is those given, so 1 means no tuning."""

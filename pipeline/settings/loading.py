@@ -11,9 +11,15 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.settings.study import Settings
+from ehrvec.pipeline.settings.study import Settings, overlaid
+from ehrvec.pipeline.settings.task import QUESTION
 
 PATHS = ("source", "out", "reference", "reuse")
+_PLAINER = {
+    "tuple_": "Expected a list, such as [a, b]",
+    "date_": "Expected a date, as YYYY-MM-DD",
+    "model_": "Expected keys below it",
+}
 
 
 def parse_settings(values: Mapping[str, Any], origin: str = "Settings") -> Settings:
@@ -25,10 +31,23 @@ def parse_settings(values: Mapping[str, Any], origin: str = "Settings") -> Setti
 
 def load_settings(file: Path | None = None, task: str | None = None, **paths: Path | None) -> Settings:
     """The settings of `file`, with the task's name and any of `source`, `out`, `reference` and `reuse` laid over."""
-    values = _read(file).model_dump() if file else {"task": {}}
+    given: dict[str, Any] = {name: path for name, path in paths.items() if path}
+    settings = _read(file) if file else Settings()
     if task is not None:
-        values["task"]["name"] = task
-    return parse_settings(values | {name: path for name, path in paths.items() if path})
+        given["task"] = {"name": task}
+        if settings.task.name not in (None, task) and settings.task.model_fields_set & {*QUESTION, "table"} - {"name"}:
+            raise EhrvecError(
+                f"{file} defines the task {settings.task.name}, which would only be renamed to {task}. Leave out the "
+                "name given beside the file, or use a file without that task."
+            )
+    return with_changes(settings, given)
+
+
+def with_changes(settings: Settings, changes: dict[str, Any], under: dict[str, Any] | None = None) -> Settings:
+    """`changes` laid over the settings, and `under` filling in what neither sets."""
+    return parse_settings(
+        overlaid(overlaid(overlaid({}, under or {}), settings.model_dump(exclude_unset=True)), changes)
+    )
 
 
 def from_environment() -> Settings:
@@ -41,31 +60,39 @@ def from_environment() -> Settings:
     return load_settings(path("config"), os.environ.get("EHRVEC_TASK") or None, **{name: path(name) for name in PATHS})
 
 
+def expanded(path: Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on the ~ of an unknown user.
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML would let a second `task:` replace the first without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        if twice := [key for key in keys if keys.count(key) > 1]:
+            raise ValueError(f"the key {twice[0]} is given twice.")
+        return super().construct_mapping(node, deep)
+
+
 def _read(file: Path) -> Settings:
     try:
-        values = yaml.safe_load(file.read_bytes()) or {}
+        values = yaml.load(file.read_bytes(), _Loader) or {}
     except OSError as error:
         raise EhrvecError(f"{file}: the settings file cannot be read ({error.strerror}).") from None
     except (yaml.YAMLError, ValueError) as error:
         raise EhrvecError(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):
         raise EhrvecError(f"{file}: expected lines of `key: value`, such as `seed: 1`.")
-    settings = parse_settings(values, str(file))
-
     # A path in a file means the same wherever the command is run.
-    def beside(path: Path | None) -> Path | None:
-        return path and file.parent / path.expanduser()
-
-    task = settings.task.model_copy(update={"table": beside(settings.task.table)})
-    paths = {name: beside(getattr(settings, name)) for name in PATHS if name in values}
-    return settings.model_copy(update={"task": task, **paths})
+    return parse_settings(values, str(file)).with_paths(lambda path: file.parent / expanded(path))
 
 
 def _explained(error: ErrorDetails) -> str:
-    *sections, last = map(str, error["loc"])
+    *sections, last = map(str, error["loc"] or ["settings"])
     key = ".".join([*sections, last])
     if error["type"] != "extra_forbidden":
-        return f"{key}: {error['msg'].removeprefix('Value error, ')}."
+        plain = next((text for kind, text in _PLAINER.items() if error["type"].startswith(kind)), error["msg"])
+        return f"{key}: {plain.removeprefix('Value error, ')}."
     section: Any = Settings
     for name in sections:
         section = section.model_fields[name].annotation

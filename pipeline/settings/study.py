@@ -1,13 +1,25 @@
-"""The settings of a study, and its sections about the data and the machine."""
+"""The settings of a study, and its sections about the data."""
 
 import io
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
-from ehrvec.pipeline.settings.learning import Embedding, Evaluation, Models, Patient2Vec, TreatmentEmbedding
+from ehrvec.pipeline.settings.compute import Compute
+from ehrvec.pipeline.settings.learning import (
+    Embedding,
+    Evaluation,
+    ModelName,
+    Models,
+    Patient2Vec,
+    Training,
+    TreatmentEmbedding,
+)
+from ehrvec.pipeline.settings.operation import Rebuilds
+from ehrvec.pipeline.settings.scoring import Frozen, Scoring
 from ehrvec.pipeline.settings.section import Section
 from ehrvec.pipeline.settings.task import Task
 
@@ -50,17 +62,6 @@ class Split(Section):
     """Split by time as well: nothing from this day on is learned from, and only samples from this day on are tested."""
 
 
-class Compute(Section):
-    """Use of the machine. None of this changes a table."""
-
-    workers: int | None = Field(default=None, ge=1, le=1024)
-    """Buckets built side by side. Unset: one a core, up to 8."""
-    worker_memory_mb: int = Field(default=1000, ge=200)
-    """DuckDB's memory limit for each worker. Beyond it, work spills into the output folder."""
-    buckets: int | None = Field(default=None, ge=1, le=1000)
-    """Patient buckets of a new output folder. Unset: chosen from the size of the extract."""
-
-
 class Settings(Section):
     """Everything that a build depends on, besides the data."""
 
@@ -72,6 +73,8 @@ class Settings(Section):
     """A folder of CCS files, the FDA's NDC directory, an Athena vocabulary or your own groups."""
     reuse: Path | None = None
     """An earlier output folder, from which whatever still matches is taken over."""
+    preset: Literal["papers"] | None = None
+    """Follow both papers as closely as the data allows, in whatever is not set here."""
     seed: int = Field(default=0, ge=0)
     """Seeds the embeddings and the models."""
     reading: Reading = Reading()
@@ -81,6 +84,45 @@ class Settings(Section):
     treatment_embeddings: TreatmentEmbedding = TreatmentEmbedding()
     visit_embeddings: Embedding = Embedding()
     models: Models = Models()
+    training: Training = Training()
     patient2vec: Patient2Vec = Patient2Vec()
     evaluation: Evaluation = Evaluation()
+    frozen: Frozen = Frozen()
+    scoring: Scoring = Scoring()
+    rebuilds: Rebuilds = Rebuilds()
     compute: Compute = Compute()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, values: Any) -> Any:
+        return overlaid(PAPERS, values) if isinstance(values, dict) and values.get("preset") == "papers" else values
+
+    def with_paths(self, change: Callable[[Path], Path]) -> "Settings":
+        """These settings with `change` applied to every path that has been set."""
+        return type(self).model_validate(_with_paths(self.model_dump(exclude_unset=True), change))
+
+
+def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_paths(inner, change) for key, inner in value.items()}
+    return change(value) if isinstance(value, Path) else value
+
+
+PAPERS = {
+    "codes": {"drug_tokens": "class"},
+    "models": {"repeats": 20, "fit": get_args(ModelName)[:8]},
+    "training": {"optimiser": "sgd"},
+    "patient2vec": {"penalty": 1.0},
+}
+
+
+def overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Nested settings, with those of `over` in the place of those of `under`."""
+    given = {
+        key: value.model_dump(exclude_unset=True) if isinstance(value, Section) else value
+        for key, value in over.items()
+    }
+    return under | {
+        key: overlaid(under[key], value) if isinstance(value, dict) and isinstance(under.get(key), dict) else value
+        for key, value in given.items()
+    }

@@ -11,6 +11,7 @@ from ehrvec.pipeline.settings.section import Format, Section
 from ehrvec.pipeline.tokens import token_pattern
 
 CENTURY = 36_525
+QUESTION = ("name", "index", "hold_off_days", "horizon_days", "outcome", "outcome_codes")
 
 PRESETS: dict[str, dict[str, Any]] = {
     "hospitalization": {"index": "periodic", "hold_off_days": 180, "horizon_days": 365, "outcome": "stay"},
@@ -18,6 +19,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     "mortality": {"index": "stay_end", "hold_off_days": 0, "horizon_days": 365, "outcome": "death"},
     "near_term": {"index": "periodic", "hold_off_days": 0, "horizon_days": 90, "outcome": "unplanned_stay"},
     "paper": {"index": "first_year", "hold_off_days": 180, "outcome": "stay", "busiest_window_quantile": 0.95},
+}
+_OUTCOMES = {
+    "stay": "a hospital stay starts",
+    "unplanned_stay": "an unplanned hospital stay starts",
+    "death": "the patient dies",
+    "codes": "one of the outcome codes is recorded",
 }
 
 
@@ -80,8 +87,14 @@ class Task(Section):
         defaults = {"name": name, "hold_off_days": 0} | PRESETS.get(name, {})
         if format != "omop" and defaults.get("index") == "periodic":
             defaults["index"] = "stay_end"
-        if self.outcome_codes and not self.outcome:
-            defaults["outcome"] = "codes"
+        outcome = self.outcome or ("codes" if self.outcome_codes else defaults.get("outcome"))
+        if name in PRESETS and outcome != defaults["outcome"]:
+            if self.name:
+                raise EhrvecError(
+                    f"The outcome of {name} is `{defaults['outcome']}`. Give a task with another its own name."
+                )
+            defaults["name"] = str(outcome)
+        defaults["outcome"] = outcome
         task = Task.model_validate(defaults | given)
         task._refuse_unsound(format)
         return task
@@ -105,11 +118,35 @@ class Task(Section):
             )
         if self.index != "stay_end":
             raise EhrvecError(f"task.index `{self.index}` needs observation periods, which MIMIC lacks. Use stay_end.")
+        if (
+            format == "mimic4"
+            and self.outcome == "death"
+            and (self.hold_off_days or 0) + (self.horizon_days or 0) > 365
+        ):
+            raise EhrvecError("MIMIC-IV knows of deaths for one year after discharge. End the horizon within 365 days.")
         if self.data_end:
             raise EhrvecError("task.data_end needs real dates, and MIMIC shifts each patient's. Leave it unset.")
+
+    def days_before(self, window: int) -> str:
+        """The days before the index date that a window covers."""
+        newest = (self.window_count - 1 - window) * self.window_days
+        return f"{newest}\N{EN DASH}{newest + self.window_days - 1}"
+
+    @property
+    def description(self) -> str:
+        if not (self.index and self.outcome):
+            return "Index dates and labels come from the study's own table."
+        index = {
+            "stay_end": "the last day of each stay",
+            "periodic": f"day {self.index_every_days} of observation, day {2 * self.index_every_days}, and so on",
+            "first_year": f"day {self.index_every_days} of each patient's record",
+        }[self.index]
+        start = (self.hold_off_days or 0) + 1
+        end = f"to day {start - 1 + self.horizon_days}" if self.horizon_days else "on"
+        label = f"The label is true if {_OUTCOMES[self.outcome]} from day {start} {end} after it."
+        return f"The index date is {index}. {label}"
 
     @property
     def question(self) -> dict[str, Any]:
         """The fields that say what a label means. Two tasks that differ in these are different tasks."""
-        fields = {"name", "index", "hold_off_days", "horizon_days", "outcome", "outcome_codes"}
-        return self.model_dump(mode="json", include=fields)
+        return self.model_dump(mode="json", include=set(QUESTION))

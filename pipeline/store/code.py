@@ -15,6 +15,8 @@ LAYERS = {
     "learning": (["ehrvec.models"], ["gensim", "numpy", "pyarrow", "scikit-learn", "scipy", "torch"]),
     "similarity": ([], []),
     "evaluation": ([], []),
+    "explaining": ([], []),
+    "scoring": ([], []),
     "report": ([], ["jinja2", "matplotlib"]),
 }
 

@@ -9,6 +9,7 @@ from ehrvec.pipeline.store.manifest import Record
 IDENTITY = "ehrvec.json"
 WORK = ".work"
 FORMAT_VERSION = 1
+_HARMLESS = {".DS_Store", ".gitignore", f".{IDENTITY}.draft", "lost+found"}
 
 
 class Identity(Record):
@@ -36,7 +37,7 @@ def claim(out: Path, wanted: Identity) -> Identity:
         if any(out.glob("*/_manifest.json")):
             _refuse_another_study(out, held, wanted)
             return held
-    elif out.exists() and (not out.is_dir() or any(not path.name.startswith(".") for path in out.iterdir())):
+    elif out.exists() and (not out.is_dir() or {path.name for path in out.iterdir()} - _HARMLESS):
         raise EhrvecError(f"{out} holds files that ehrvec did not make. Choose a new or empty output folder.")
     out.mkdir(parents=True, exist_ok=True)
     out.chmod(0o700)
@@ -52,5 +53,7 @@ def _refuse_another_study(out: Path, held: Identity, wanted: Identity) -> None:
         raise EhrvecError(f"{out} holds a build of {held.source}, not of {wanted.source}. {way_out}")
     if held.task["name"] != wanted.task["name"]:
         raise EhrvecError(f"{out} holds the task {held.task['name']}, not {wanted.task['name']}. {way_out}")
+    if held.task.get("validates") != wanted.task.get("validates"):
+        raise EhrvecError(f"{out} holds {'a validation' if held.task.get('validates') else 'fitted models'}. {way_out}")
     if changed := [key for key, value in wanted.task.items() if held.task.get(key) != value]:
         raise EhrvecError(f"{out} holds {held.task['name']} with another task.{changed[0]}. {way_out}")

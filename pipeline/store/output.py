@@ -1,10 +1,12 @@
 """Reading what has been published."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.store.manifest import MANIFEST, Facts, Manifest
 
 if TYPE_CHECKING:
@@ -31,19 +33,24 @@ class Files:
     def read(self, columns: list[str] | None = None, **equal: object) -> "pa.Table":
         """The files as one table, or its rows in which these columns have these values."""
         import pyarrow as pa
-        import pyarrow.compute as pc
         import pyarrow.parquet as pq
 
         tables = []
         for path in self.paths:
             table = pq.ParquetFile(path).read(columns and [*dict.fromkeys([*columns, *equal])])
             for name, value in equal.items():
-                table = table.filter(pc.equal(table[name], value))
+                table = table.filter(_equal(table[name], value))
             tables.append(table)
         return pa.concat_tables(tables)
 
     def __add__(self, other: "Files") -> "Files":
         return Files(self.paths + other.paths, self.contents + other.contents)
+
+
+def _equal(column: "pa.ChunkedArray", value: object) -> "pa.ChunkedArray":
+    import pyarrow.compute as pc  # Slow to load, and queries do without it.
+
+    return pc.equal(column, value)
 
 
 NO_FILES = Files((), ())
@@ -80,6 +87,24 @@ class Output:
 
     def table(self, bucket: int | None = None) -> Files:
         return self.tables(bucket)[self.name]
+
+
+def recorded_settings(outputs: Mapping[str, Output]) -> Settings:
+    """The settings that these assets were built with."""
+    return Settings.model_validate(
+        {name: value for output in outputs.values() for name, value in output.manifest.settings.items()}
+    )
+
+
+def out_of_date(out: Path) -> list[str]:
+    """The assets in a folder that were built from earlier versions of others."""
+    stale = []
+    for name in sorted(path.parent.name for path in out.glob(f"*/{MANIFEST}")):
+        try:
+            read_outputs(out, name)
+        except EhrvecError:
+            stale.append(name)
+    return stale
 
 
 def read_outputs(out: Path, *names: str) -> dict[str, Output]:

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from tempfile import mkdtemp
 
 from ehrvec.pipeline.store.manifest import MANIFEST, Manifest
 
@@ -10,9 +11,12 @@ OLD = "old"
 
 def publish(staged: Path, folder: Path, workshop: Path) -> None:
     """Put `staged` in the place of `folder`. Files there that ehrvec did not make are carried over."""
-    if folder.exists():
-        manifest = Manifest.read(folder / MANIFEST)
-        ours = {MANIFEST, *(manifest.files if manifest else ())}
+    manifest = Manifest.read(folder / MANIFEST)
+    if folder.exists() and not manifest:
+        # Stale files cannot be told from the user's, so all are set aside.
+        folder.rename(mkdtemp(prefix=f"{folder.name}.set-aside-", dir=folder.parent))
+    if manifest:
+        ours = {MANIFEST, *manifest.files}
         for path in folder.rglob("*"):
             name = path.relative_to(folder).as_posix()
             if (path.is_symlink() or not path.is_dir()) and name not in ours and not (staged / name).exists():

@@ -4,6 +4,7 @@ A job is a function with its arguments, and its key is a hash of those arguments
 else, so a key cannot miss an input.
 """
 
+import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -55,7 +56,7 @@ class Plan:
     out: Path
     outputs: Mapping[str, Output]
     lineage: Mapping[str, Output]
-    """The dependencies and all that they were built from, for their facts. Files are read from dependencies alone."""
+    """The dependencies and all that they were built from, for their facts and small files."""
 
     def __getitem__(self, stage: "Stage") -> Output:
         return self.outputs[stage.name]
@@ -104,3 +105,14 @@ class Stage:
 def stage(group: str, **declared: Any) -> Callable[[Callable[[Plan], Sequence[Job]]], Stage]:
     """Declare a stage by the function that plans its jobs. Its name and docstring are the asset's."""
     return lambda plan: Stage(plan.__name__, cleandoc(plan.__doc__ or ""), plan, group, **declared)
+
+
+def copying(name: str, files: Files, names: Sequence[str], facts: Facts) -> Job:
+    """A job that takes over files from another asset, under these names."""
+    return job(name, _copy, files, names, facts)
+
+
+def _copy(work: Work, files: Files, names: Sequence[str], facts: Facts) -> Facts:
+    for path, name in zip(files.paths, names, strict=True):
+        shutil.copyfile(path, work.folder / name)
+    return facts

@@ -2,10 +2,11 @@
 
 from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.extract.frozen import ROLLUPS, frozen_model, is_validated
 from ehrvec.pipeline.extract.stages import extract, reference
 from ehrvec.pipeline.store.manifest import Facts
-from ehrvec.pipeline.store.output import Output
-from ehrvec.pipeline.store.stage import Job, Plan, stage
+from ehrvec.pipeline.store.output import WHOLE, Output
+from ehrvec.pipeline.store.stage import Check, Job, Plan, copying, stage
 from ehrvec.pipeline.store.work import Work
 from ehrvec.pipeline.tables.common import events, splits
 from ehrvec.pipeline.tables.running import whole
@@ -14,25 +15,48 @@ from ehrvec.sql import source_sql
 _STEPS = "used packages concepts maps_to named ccs_groups athena_drugs products fda_drugs codes"
 
 
-@stage("common", deps=(extract, reference, events, splits))
+MATCHED = Check("own_groups_match", "Most entries of your own groups match a code.", blocking=False)
+
+
+def _warn_of_idle_groups(plan: Plan, work: Work, table: Output) -> Facts:
+    entries = {label: number(counted) for label, counted in table.facts.get("own_groups", {}).items()}
+    warning = "Most entries of your own groups match no code of this extract. Compare them with the table `codes`."
+    return table.facts | {
+        "warnings": {MATCHED.name: warning} if entries.get("unmatched", 0) > entries.get("matched", 0) else {}
+    }
+
+
+@stage("common", deps=(extract, reference, events, splits), checks=(MATCHED,), review=_warn_of_idle_groups)
 def codes(plan: Plan) -> list[Job]:
     """One row a recorded token: its name, category, ingredients and clinical group."""
     steps = [*source_sql(plan.format, "dictionary"), *(f"codes/{step}" for step in _STEPS.split())]
-    return whole(plan, steps, "token", ["counts/codes"])
+    return whole(plan, steps, "token", ["counts/codes", "counts/own_groups"])
+
+
+@stage("common", deps=(codes,))
+def glossary(plan: Plan) -> list[Job]:
+    """One row a token that can appear in a context or window, with its name and group."""
+    return whole(plan, ["codes/glossary"], "token")
 
 
 def _refuse_idle_setting(plan: Plan, work: Work, table: Output) -> Facts:
-    wanted = plan.settings.codes.drug_tokens
-    has_drugs = "rx" in plan[codes].facts.get("coverage", {})
-    if wanted != "recorded" and has_drugs and not number(table.facts["drugs"]):
-        raise EhrvecError(
-            f"codes.drug_tokens is `{wanted}`, but none is known for any drug. Give a reference folder with the FDA's "
-            "NDC directory or an Athena vocabulary."
-        )
+    asked, recorded = plan.settings.codes, plan[codes].facts.get("coverage", {})
+    idle = {
+        "rx": asked.drug_tokens != "recorded"
+        and f"codes.drug_tokens is `{asked.drug_tokens}`, but none is known for any drug",
+        "dx": asked.daily_diagnoses == "group" and "codes.daily_diagnoses is `group`, but no diagnosis has one",
+    }
+    for kind, cause in idle.items():
+        if cause and kind in recorded and kind not in table.facts and not is_validated(plan[frozen_model]):
+            raise EhrvecError(
+                f"{cause}. Give a reference folder with an Athena vocabulary, or for drugs the NDC directory."
+            )
     return table.facts
 
 
-@stage("common", deps=(codes,), settings=("codes",), review=_refuse_idle_setting)
+@stage("common", deps=(codes, frozen_model), settings=("codes",), review=_refuse_idle_setting)
 def rollups(plan: Plan) -> list[Job]:
     """One row a token that the settings replace by its ingredient, class or group. Empty by default."""
+    if is_validated(plan[frozen_model]):
+        return [copying("all", plan[frozen_model].files(ROLLUPS), [WHOLE], {})]
     return whole(plan, ["codes/rollups"], "token", ["counts/rollups"], **plan.settings.codes.model_dump())

@@ -1,7 +1,9 @@
 """The common tables, which look the same whatever the source."""
 
+from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.extract.frozen import frozen_model, info_of, patients_fingerprint
 from ehrvec.pipeline.extract.stages import extract, reference
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Output
@@ -10,19 +12,28 @@ from ehrvec.pipeline.store.work import Work
 from ehrvec.pipeline.tables.running import by_bucket
 from ehrvec.sql import source_sql
 
-MOST_DROPPED = 0.05
-FEW_DROPPED = Check("few_rows_are_dropped", "At most 5% of a table's rows are dropped.", blocking=False)
+MOST_LOST = 0.05
+FEW_DROPPED = Check(
+    "few_rows_are_lost", "At most 5% of a table's rows are dropped, or lack what results rest on.", blocking=False
+)
 SOME_STAYS = Check("some_visits_are_inpatient", "Some visits count as stays.", blocking=False)
+# Repairs that change results when there are many. Others, such as a missing day of birth, are routine.
+_GRAVE = ("ends on its first day", "unknown visit", "no sex")
 
 
 def _warn_of_losses(plan: Plan, work: Work, table: Output) -> Facts:
-    losses = [
-        f"{origin} (mostly: {max(fates['dropped'], key=lambda reason: number(fates['dropped'][reason]))})"
-        for origin, fates in sorted(table.facts.get("tally", {}).items())
-        if "dropped" in fates and number(fates["rows"]["dropped"]) > MOST_DROPPED * number(fates["rows"]["read"])
-    ]
-    warning = f"Over 5% of the rows are dropped from {' and '.join(losses)}."
-    return table.facts | {"warnings": {FEW_DROPPED.name: warning} if losses else {}}
+    said = []
+    for origin, fates in sorted(table.facts.get("tally", {}).items()):
+        most = MOST_LOST * number(fates["rows"]["read"])
+        if "dropped" in fates and number(fates["rows"]["dropped"]) > most:
+            reason = max(fates["dropped"], key=lambda reason: number(fates["dropped"][reason]))
+            said.append(f"Over 5% of {origin} is dropped (mostly: {reason}).")
+        said += [
+            f"Over 5% of {origin} is repaired ({repair})."
+            for repair, rows in sorted(fates.get("repaired", {}).items())
+            if number(rows) > most and any(words in repair for words in _GRAVE)
+        ]
+    return table.facts | {"warnings": {FEW_DROPPED.name: " ".join(said)} if said else {}}
 
 
 @stage("common", deps=(extract,), checks=(FEW_DROPPED,), review=_warn_of_losses)
@@ -71,10 +82,27 @@ def _refuse_unplaced(plan: Plan, work: Work, table: Output) -> Facts:
         raise EhrvecError(
             f"{setting} needs {needed} for every patient, and some have none. Fill it, or unset {setting}."
         )
+    if plan.settings.split.key == "source_key":
+        with connect(work, plan.tables(patients)) as database:
+            if database.row("checks/shared_keys")[0]:
+                raise EhrvecError("split.key needs a person_source_value of each patient's own, and many share one.")
     return table.facts
 
 
-@stage("common", deps=(patients, visits, observation_periods), settings=("split",), review=_refuse_unplaced)
+@stage(
+    "common",
+    deps=(patients, visits, observation_periods, frozen_model),
+    settings=("split", "frozen"),
+    review=_refuse_unplaced,
+)
 def splits(plan: Plan) -> list[Job]:
     """One row a patient, in the cohort or not: training, validation or test."""
-    return by_bucket(plan, ["study/splits"], "subject_id", ["counts/splits"], **plan.settings.split.model_dump())
+    validation, info = plan.settings.frozen.validation, info_of(plan[frozen_model])
+    if (
+        validation == "other_site"
+        and info
+        and info.patients_fingerprint == patients_fingerprint(plan.lineage["extract"].facts)
+    ):
+        raise EhrvecError("This is the extract that the model was trained on. Validate it as at the same site.")
+    values = plan.settings.split.model_dump() | {"validation": validation}
+    return by_bucket(plan, ["study/splits"], "subject_id", ["counts/splits"], **values)

@@ -26,11 +26,16 @@ class Query:
 
 
 def query(
-    plan: Plan, steps: Sequence[str], counts: Sequence[str], bucket: int | None, values: Mapping[str, Any]
+    plan: Plan,
+    steps: Sequence[str],
+    counts: Sequence[str],
+    bucket: int | None,
+    values: Mapping[str, Any],
+    own: Mapping[str, Files] = {},
 ) -> Query:
     sql = "\n".join(map(read_sql, [*steps, *counts]))
     named = words(sql)
-    tables = {name: files for name, files in plan.tables(bucket=bucket).items() if name in named}
+    tables = {name: files for name, files in (plan.tables(bucket=bucket) | dict(own)).items() if name in named}
     return Query(steps, counts, tables, {name: values[name] for name in parameters(sql)})
 
 

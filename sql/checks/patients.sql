@@ -1,5 +1,6 @@
--- One row: patients, those listed twice with different details, those with an age that cannot be, and whether the
--- extract is marked as synthetic. Ages are compared by year, since a birth is often known to the year alone.
+-- One row: patients; those listed twice with different details; those with an age that cannot be; those seen over a
+-- year after their death; and whether the extract is marked as synthetic.
+-- Ages are compared by year, since a birth is often known to the year alone.
 WITH seen AS (
     SELECT
         subject_id,
@@ -9,24 +10,32 @@ WITH seen AS (
     GROUP BY subject_id
 ),
 
+deaths AS (
+    SELECT subject_id, min(death_date) AS death_date FROM recorded_deaths
+    GROUP BY subject_id
+),
+
 listed AS (
     SELECT
-        subject_id,
+        recorded.subject_id,
         count(distinct(birth_date, sex, listed_death, year_group, source_key)) AS versions,
-        min(birth_date) AS birth_date,
-        bool_or(synthetic) AS synthetic
-    FROM recorded_patients
-    WHERE subject_id IS NOT NULL
-    GROUP BY subject_id
+        min(recorded.birth_date) AS born,
+        min(least(recorded.listed_death, deaths.death_date)) AS died,
+        bool_or(recorded.synthetic) AS synthetic
+    FROM recorded_patients AS recorded
+    LEFT JOIN deaths ON recorded.subject_id = deaths.subject_id
+    WHERE recorded.subject_id IS NOT NULL
+    GROUP BY recorded.subject_id
 )
 
 SELECT
     count(*) AS patients,
     count(*) FILTER (WHERE listed.versions > 1) AS conflicting,
     count(*) FILTER (
-        WHERE year(seen.first_visit) < year(listed.birth_date)
-        OR year(seen.last_visit) > year(listed.birth_date) + 120
+        WHERE year(least(seen.first_visit, listed.died)) < year(listed.born)
+        OR year(seen.last_visit) > year(listed.born) + 120
     ) AS impossible,
+    count(*) FILTER (WHERE seen.last_visit - listed.died > 365) AS seen_after_death,
     coalesce(bool_or(listed.synthetic), FALSE) AS synthetic
 FROM listed
 LEFT JOIN seen ON listed.subject_id = seen.subject_id

@@ -5,6 +5,7 @@ SELECT
         WHEN kind = 'rx' AND $drug_tokens = 'ingredient' THEN 'rx/ingredient/' || ingredient
         WHEN kind = 'rx' AND $drug_tokens = 'class' THEN group_token
         WHEN kind = 'dx' AND $daily_diagnoses = 'group' THEN group_token
-    END AS stands_as
+    END AS stands_as,
+    training_patients AS patients
 FROM codes
 WHERE stands_as <> token

@@ -1,7 +1,7 @@
--- Drugs that are replaced.
+-- Tokens that are replaced, by kind.
 SELECT
-    'drugs' AS label,
+    token[:2] AS kind,
     count(*) AS row_count,
     count(*) AS patients
 FROM written
-WHERE starts_with(token, 'rx/')
+GROUP BY kind

@@ -13,6 +13,7 @@ SELECT
     glossary.name,
     glossary.group_token,
     glossary.group_name,
+    glossary.group_source,
     totals.patients,
     totals.contexts
 FROM totals

@@ -2,5 +2,6 @@
 SELECT DISTINCT
     origin,
     vocabulary,
+    written,
     code
 FROM billed

@@ -5,6 +5,7 @@ SELECT
     hadm_id,
     'dx' AS kind,
     'ICD9CM' AS vocabulary,
+    icd9_code AS written,
     bare_code(icd9_code, 4) AS code,
     seq_num
 FROM raw_diagnoses_icd
@@ -15,6 +16,7 @@ SELECT
     hadm_id,
     'px' AS kind,
     'ICD9Proc' AS vocabulary,
+    icd9_code AS written,
     bare_code(icd9_code, 3) AS code
 FROM raw_procedures_icd
 UNION ALL BY NAME

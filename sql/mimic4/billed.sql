@@ -5,6 +5,7 @@ SELECT
     hadm_id,
     'dx' AS kind,
     diagnosis_vocabulary(icd_version) AS vocabulary,
+    icd_code AS written,
     bare_code(icd_code, 4) AS code,
     seq_num
 FROM raw_diagnoses_icd
@@ -15,6 +16,7 @@ SELECT
     hadm_id,
     'px' AS kind,
     procedure_vocabulary(icd_version) AS vocabulary,
+    icd_code AS written,
     bare_code(icd_code, 3) AS code
 FROM raw_procedures_icd
 UNION ALL BY NAME

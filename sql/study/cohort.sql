@@ -12,6 +12,7 @@ WITH judged AS (
             WHEN eligibility.ineligible IS NOT NULL THEN eligibility.ineligible
             WHEN coalesce(horizon_end, eligibility.index_date) > $data_end::DATE
                 THEN 'the horizon ends after the data end'
+            WHEN splits.split <> 'test' AND $validation::VARCHAR IS NOT NULL THEN 'not a test patient of the model'
             WHEN splits.split <> 'test' AND horizon_end > splits.learn_until
                 THEN 'not a test patient, and the horizon reaches the cut'
             WHEN splits.split = 'test' AND eligibility.index_date < splits.test_from

@@ -17,18 +17,21 @@ days AS (
         subject_id,
         day,
         max(known_on) AS known_on,
+        bool_or(in_stay) AS in_stay,
         row_number() OVER (ORDER BY subject_id, day) AS day_number
     FROM (
         SELECT
             subject_id,
             start_date + unnest(range(end_date - start_date + 1))::INTEGER AS day,
-            end_date AS known_on
+            end_date AS known_on,
+            TRUE AS in_stay
         FROM stays
         UNION ALL
         SELECT DISTINCT
             subject_id,
             known_on AS day,
-            known_on
+            known_on,
+            FALSE AS in_stay
         FROM drugs
     )
     GROUP BY subject_id, day
@@ -67,7 +70,8 @@ SELECT
     days.day,
     drugs_by_day.drugs,
     coalesce(diagnoses_by_day.diagnoses, []) AS diagnoses,
-    days.known_on
+    days.known_on,
+    days.in_stay
 FROM days
 INNER JOIN drugs_by_day ON days.day_number = drugs_by_day.day_number
 LEFT JOIN

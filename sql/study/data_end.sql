@@ -5,7 +5,16 @@ WITH latest AS (
     SELECT
         (SELECT max(end_date) FROM observation_periods) AS period_end,
         (SELECT quantile_disc(start_date, 0.999) FROM visits) AS visit_start
+),
+
+found AS (
+    SELECT if(period_end > visit_start + 90, visit_start, period_end) AS data_end FROM latest
 )
 
-SELECT if(period_end > visit_start + 90, visit_start, period_end) AS data_end
-FROM latest
+SELECT
+    found.data_end,
+    (
+        SELECT count(DISTINCT subject_id) FROM observation_periods
+        WHERE end_date >= found.data_end
+    ) AS still_observed
+FROM found

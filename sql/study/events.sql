@@ -18,6 +18,7 @@ dated AS (
         recorded.*,
         if(recorded.at_visit_end, named_visits.end_date, recorded.recorded_on) AS own_date,
         coalesce(own_date < named_visits.start_date, FALSE) AS before_its_visit,
+        recorded.visit_id <> 0 AND named_visits.visit_id IS NULL AS of_unknown_visit,
         if(before_its_visit, named_visits.start_date, own_date) AS earliest
     FROM recorded_events AS recorded
     LEFT JOIN
@@ -54,6 +55,7 @@ SELECT
     concat_ws(
         '; ',
         nullif(placed.repair, ''),
+        if(placed.of_unknown_visit, 'names an unknown visit: kept at its own date', NULL),
         if(placed.before_its_visit, 'dated before its visit: moved to the start of the visit', NULL),
         CASE
             WHEN placed.kind = 'rx' AND placed.recorded_end IS NULL THEN 'no end: active for one day'

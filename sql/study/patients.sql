@@ -24,6 +24,6 @@ SELECT
         WHEN recorded.birth_date IS NULL THEN 'no birth'
         WHEN row_number() OVER (PARTITION BY recorded.subject_id ORDER BY recorded.race) > 1 THEN 'listed twice'
     END AS dropped,
-    recorded.repair AS repaired
+    concat_ws('; ', recorded.repair, if(recorded.sex IN ('F', 'M'), NULL, 'no sex on record: unknown')) AS repaired
 FROM recorded_patients AS recorded
 LEFT JOIN deaths ON recorded.subject_id = deaths.subject_id

@@ -3,6 +3,7 @@
 -- Split by time, a training or validation patient is learned from only up to `learn_until`, and a test patient is
 -- tested only from `test_from`. Both are in the patient's own calendar, and hold however far that is shifted.
 -- A patient whose record begins after the cut has nothing to learn from, and is a test patient.
+-- So is everyone, when a model from another site is validated.
 WITH first_seen AS (
     SELECT
         subject_id,
@@ -31,7 +32,7 @@ SELECT
     subject_id,
     CASE
         WHEN draw IS NULL OR ($test_from::DATE IS NOT NULL AND test_from IS NULL) THEN NULL
-        WHEN first_day >= test_from OR draw >= 80 THEN 'test'
+        WHEN $validation::VARCHAR = 'other_site' OR first_day >= test_from OR draw >= 80 THEN 'test'
         WHEN draw >= 70 THEN 'validation'
         ELSE 'train'
     END AS split,

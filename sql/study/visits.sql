@@ -12,7 +12,8 @@ WITH judged AS (
         coalesce(end_date - start_date >= midnights_to_be_inpatient, FALSE) AS inpatient,
         row_number() OVER (
             PARTITION BY subject_id, visit_id, start_date, recorded_end, visit_concept_id, admission_type
-        ) > 1 AS repeated
+        ) > 1 AS repeated,
+        start_date < max(start_date) OVER (PARTITION BY subject_id, visit_id) AND visit_id IS NOT NULL AS superseded
     FROM recorded_visits
 )
 
@@ -31,6 +32,7 @@ SELECT
         WHEN patients.subject_id IS NULL THEN 'unknown patient'
         WHEN judged.start_date IS NULL THEN 'no start'
         WHEN judged.repeated THEN 'listed twice'
+        WHEN judged.superseded THEN 'its id is also on a later visit'
         WHEN judged.inpatient AND judged.start_date > patients.death_date THEN 'inpatient, and starts after death'
     END AS dropped,
     judged.repaired

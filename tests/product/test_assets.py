@@ -24,7 +24,13 @@ def test_the_graph():
     def upstream(name):
         return {key.path[0] for key in dg.AssetSelection.assets(name).upstream().resolve(graph)}
 
-    assert upstream("report") == {key.path[0] for key in graph.get_all_asset_keys()}
+    assert {key.path[0] for key in graph.get_all_asset_keys()} - upstream("report") == {
+        "patient_vectors",
+        "model",
+        "scores",
+        "risk_list",
+    }
+    assert not upstream("risk_list") & {"cohort", "bundle", "visit_embeddings"}
     assert upstream("patient2vec") >= {"features", "visit_windows", "visit_embeddings", "cohort", "stays", "extract"}
     # Daily contexts describe a day in hindsight.
     assert not upstream("predictions") & {"daily_contexts", "treatment_embeddings"}

@@ -1,14 +1,11 @@
-import os
 import shutil
-import signal
-import subprocess
 import time
 from urllib.parse import urlparse
 
 import pytest
 from extracts import write_tables
 from playwright.sync_api import Error, expect, sync_playwright
-from product.commands import BIN, free_port
+from product.commands import free_port, serving
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -50,11 +47,8 @@ def test_materialize_all_in_the_ui_reaches_the_report(page, request, tmp_path):
     for file in ("workspace.yaml", "dagster.yaml"):
         shutil.copy(request.config.rootpath / file, tmp_path)
     port, report = free_port(), tmp_path / "out" / "report" / "index.html"
-    environment = os.environ | {"EHRVEC_SOURCE": str(source), "EHRVEC_OUT": str(tmp_path / "out")}
-    environment.pop("DAGSTER_HOME", None)
-    command = [BIN / "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
-    server = subprocess.Popen(command, cwd=tmp_path, env=environment, start_new_session=True)
-    try:
+    environment = {"EHRVEC_SOURCE": source, "EHRVEC_OUT": tmp_path / "out"}
+    with serving("dagster", "dev", "--host", "127.0.0.1", "--port", port, cwd=tmp_path, **environment):
         for _ in range(120):
             try:
                 page.goto(f"http://127.0.0.1:{port}/asset-groups")
@@ -67,6 +61,3 @@ def test_materialize_all_in_the_ui_reaches_the_report(page, request, tmp_path):
             page.wait_for_timeout(500)
         assert report.exists()
         assert page.outside == []
-    finally:
-        os.killpg(server.pid, signal.SIGINT)
-        server.wait(60)

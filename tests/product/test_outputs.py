@@ -21,7 +21,7 @@ def test_tables_open_in_pandas_with_the_public_columns(finished):
     for name, columns in public.items():
         assert set(columns.split()) <= set(pd.read_parquet(finished.out / name))
     assert {path.suffix for path in finished.out.glob("[a-z]*/*") if path.is_file()} <= {
-        *(".parquet", ".json", ".safetensors", ".txt", ".html", ".svg", ".csv", ".npy")
+        *(".parquet", ".json", ".safetensors", ".txt", ".html", ".svg", ".csv", ".npy", ".md")
     }
 
 
@@ -52,7 +52,8 @@ def test_a_code_needs_enough_training_patients(finished):
 
 def test_the_reports_figures_are_those_of_the_predictions(finished):
     predictions = finished.table("predictions").to_pandas().query("split == 'test'")
-    for model, reported in finished.metrics()["models"].items():
+    for model, estimates in finished.metrics()["evaluation"]["models"].items():
+        reported = {name: estimate["value"] for name, estimate in estimates.items()}
         rows = predictions[predictions["model"] == model]
         labels, flagged = rows["boolean_value"], rows["predicted_boolean_value"]
         assert reported["auroc"] == pytest.approx(roc_auc_score(labels, rows["predicted_boolean_probability"]))
@@ -71,7 +72,7 @@ def leaves(tree, path=()):
 
 def test_the_shared_report_has_no_small_or_exact_count_and_no_path(finished):
     shared, private = (dict(leaves(finished.metrics(copy))) for copy in ("report", "private"))
-    not_counts = {"provenance", "index", "minimum_patients"}
+    not_counts = {"provenance", "index", "minimum_patients", "bootstrap_draws", "repeats", "table", "published_rank"}
     counts = {path: value for path, value in private.items() if type(value) is int and not not_counts & set(path)}
     assert any(0 < value < 11 for value in counts.values())
     for path, value in counts.items():
@@ -85,7 +86,7 @@ def test_the_shared_report_has_no_small_or_exact_count_and_no_path(finished):
 def test_a_synthetic_build_says_so_and_that_it_is_too_small(finished):
     page = (finished.out / "report" / "index.html").read_text()
     assert "Synthetic data." in page
-    assert "These figures cannot rank models." in page
+    assert "These figures cannot rank models:" in page
     assert "Private copy" not in page
 
 

@@ -57,7 +57,7 @@ def test_a_truncated_gzip_or_parquet_file_blocks(source, build_from, form, keep)
 
 def test_duplicate_patients_block_only_if_they_disagree(build):
     assert build(patients=[(1,), (1,)]).fates("patients", "patients")["dropped"] == {"listed twice": 1}
-    assert "1 of the patient ids" in refusal(build(patients=[(1, "F"), (1, "M")]), "patients_are_unique")
+    assert "fewer than 11 of the patient ids" in refusal(build(patients=[(1, "F"), (1, "M")]), "patients_are_unique")
 
 
 @pytest.mark.parametrize("year", [1800, 2020, 50])
@@ -122,7 +122,46 @@ def test_paths_with_quotes_spaces_and_wildcards_stay_paths(source, tmp_path):
 
 def test_much_dropped_is_a_warning(build):
     built = build("omop", condition_occurrence=[(0, "2011-01-01"), (7, "2011-01-01")])
-    assert built.quality()["warnings"] == [
+    assert set(built.quality()["warnings"]) >= {
         "No visit counts as a stay. Compare the report's visits by concept with the inpatient concepts.",
-        "Over 5% of the rows are dropped from condition_occurrence (mostly: no code).",
-    ]
+        "Over 5% of condition_occurrence is dropped (mostly: no code).",
+    }
+
+
+def test_dotted_codes_that_went_through_a_spreadsheet_block(build):
+    refusal(build(diagnoses_icd=[("401.9",), ("38.9",), ("428",), ("250",), ("414",)]), "codes_keep_leading_zeros")
+    refusal(build(diagnoses_icd=[(f"{n}.9",) for n in range(400, 450)]), "codes_keep_leading_zeros")
+    build(diagnoses_icd=[("428.0",), *((f"{n}.9",) for n in range(400, 450))]).make("extract")
+
+
+def test_rows_swallowed_between_two_stray_quotes_block(source, build_from):
+    path = source / "prescriptions.csv"
+    path.write_text(path.read_text().replace(f"{SECRET} 10,", '"Gauze,').replace(f"{SECRET} 12,", 'Needle 1",'))
+    assert "column drug, first in row 11" in refusal(build_from(source), "files_are_whole")
+
+
+@pytest.mark.parametrize("placeholder", ["1900-01-01", "1970-01-01"])
+def test_a_placeholder_date_of_death_blocks(build, placeholder):
+    visits = [("2011-01-01", "2011-01-02", 9201, n) for n in (1, 2)]
+    built = build("omop", person=[(1,), (2,)], visit_occurrence=visits, death=[(placeholder, 1), (placeholder, 2)])
+    assert "placeholder" in refusal(built, "ages_are_possible")
+
+
+def test_one_visit_id_with_two_starts_is_never_two_stays(build):
+    twice = [("2101-01-01", "2101-01-02", 1, 0), ("2101-01-20", "2101-01-21", 1, 0)]
+    refusal(build(admissions=twice), "visits_are_unique")
+    built = build(admissions=twice + [("2105-01-01", "2105-01-02")] * 100)
+    assert built.rows("stays", "start_date") == ["2101-01-20", "2105-01-01"]
+
+
+def test_a_broken_column_is_a_warning(build):
+    built = build(
+        "omop",
+        person=[{"gender_concept_id": 1}],
+        visit_occurrence=[("2011-01-01", None)],
+        procedure_occurrence=[(7, "2011-01-01", 99)],
+    )
+    warned = " ".join(built.quality()["warnings"])
+    assert all(
+        words in warned for words in ("no sex on record", "no end: ends on its first day", "names an unknown visit")
+    )

@@ -85,7 +85,9 @@ def test_the_users_own_groups_win_and_the_longest_match_among_them(build, refere
         ("groups.csv", [("code", "label")], "no header"),
         ("mine.csv", [("token", "group"), ("4019", "A")], "'4019' is not a token"),
         ("mine.csv", [("token", "group"), ("dx/ICD9CM/4019", "A"), ("dx/ICD9CM/401.9", "B")], "in two groups"),
-        ("notes.csv", [("a", "b")], "holds no reference file"),
+        ("mine.csv", [("icd", "class")], "found no header"),
+        ("groups.xlsx", [("PK",)], "Save it as CSV"),
+        ("notes.csv", [("a", "b", "c")], "holds no reference file"),
     ],
 )
 def test_a_reference_that_cannot_be_used_says_why(build, reference, name, rows, message):

@@ -46,7 +46,8 @@ def test_over_one_percent_of_a_key_column_unreadable_blocks_without_quoting_it(b
     with pytest.raises(CheckFailedError) as refusal:
         starts(build, ["2108-01-31"] * 98 + [unreadable] * 2)
     assert str(refusal.value).startswith(
-        "admissions.csv: column admittime, first in row 99 below the header: 2 of 100 values are empty or not dates."
+        "admissions.csv: column admittime, first in row 99 below the header: fewer than 11 of 100 values are empty "
+        "or not dates."
     )
 
 
@@ -57,7 +58,7 @@ def test_up_to_one_percent_is_dropped_and_counted(build):
 
 
 def test_a_sparse_column_is_judged_by_its_filled_values(build):
-    with pytest.raises(CheckFailedError, match=r"column dod.* 1 of 1 values"):
+    with pytest.raises(CheckFailedError, match=r"column dod.* fewer than 11 of fewer than 11 values"):
         build(patients=[{"subject_id": n, "dod": None if n else "31-JAN-08"} for n in range(200)]).make("extract")
 
 

@@ -81,13 +81,18 @@ def test_codes_after_the_index_date_change_neither_windows_nor_features(build, b
             np.array([(row["subject_id"], row["index_date"]) in dates for row in cohort.to_pylist()], bool)
         )
         windows = windows.filter(pc.is_in(windows["sample_id"], cohort["sample_id"]))
-        encoded = bundle.encode(cohort, windows, 4)
-        return windows.to_pylist(), encoded.windows.toarray().tolist(), encoded.static.tolist()
+        encoded = bundle.encode(cohort, windows, built.table("care_counts"), 4)
+        return (
+            windows.to_pylist(),
+            encoded.windows.toarray().tolist(),
+            encoded.static.tolist(),
+            encoded.utilisation.tolist(),
+        )
 
     assert earliest_samples(after) == earliest_samples(before)
 
 
-FITTED = ["visit_embeddings", "treatment_embeddings", "bundle", "patient2vec", "lr"]
+FITTED = ["visit_embeddings", "treatment_embeddings", "bundle", "patient2vec", "lr", "ensemble"]
 FIXED = SMALL_MODELS | {"task": {"data_end": "2030-01-01"}}
 _numbers = itertools.count()
 

@@ -75,7 +75,7 @@ def test_an_open_period_makes_no_unobserved_negatives(build, end):
     built = build(
         "omop", observation_period=[("2010-01-01", end)], visit_occurrence=[("2013-01-01", "2013-01-01", 9202)]
     )
-    assert built.facts("cohort_limits")["data_end"] == "2013-01-01"
+    assert built.facts("data_end")["data_end"] == "2013-01-01"
     assert built.rows("cohort", "index_date") == [FIRST_INDEX]
 
 
@@ -129,7 +129,7 @@ def test_an_outcome_of_codes_with_own_windows_and_age(build):
         (1, ["dx/ICD9CM/4019"]),
         (1, ["dx/ICD9CM/42822"]),
     ]
-    assert built.quality()["warnings"] == ["No code of this extract matches dx/ICD9CM/999 in task.outcome_codes."]
+    assert "No code of this extract matches dx/ICD9CM/999 in task.outcome_codes." in built.quality()["warnings"]
 
 
 def test_an_own_table_of_samples(build, tmp_path):
@@ -177,6 +177,8 @@ def test_the_paper_task(build):
         ("mimic3", {"task": {"index": "periodic"}}, "needs observation periods"),
         ("omop", {"task": {"outcome": "codes"}}, "set both or neither"),
         ("omop", {"task": {"outcome_codes": ["4280"]}}, "not a token"),
+        ("omop", {"task": {"name": "mortality", "outcome": "stay"}}, "its own name"),
+        ("mimic4", {"task": {"name": "mortality", "horizon_days": 366}}, "for one year"),
         ("mimic3", {"split": {"test_from": "2010-01-01"}}, "needs real time"),
         ("mimic4", {"split": {"test_from": "2014-06-01"}}, "only to the year"),
     ],
@@ -247,3 +249,21 @@ def test_a_split_by_time_in_mimic4_holds_for_any_year_of_the_group(build):
     assert years[early] == [(2101, "train"), (2104, "train")]
     assert years[held_out] == [(2107, "test")]
     assert years[late] == [(year, "test") for year in (2101, 2104, 2105, 2106, 2107)]
+
+
+def test_icd_outcome_codes_are_refused_where_diagnoses_are_standard_concepts(build):
+    tables = {
+        "concept": [(50, "Condition", "ICD9CM", "428.0")],
+        "condition_occurrence": [(319835, "2011-08-01", None, 50), (0, "2013-01-01", None, 50)],
+    }
+    with pytest.raises(EhrvecError, match="outcomes would be missed"):
+        build("omop", {"task": {"outcome_codes": ["dx/ICD9CM/428*"]}}, **tables).make("cohort")
+    built = build("omop", {"task": {"outcome_codes": ["dx/omop/319835", "dx/icd9cm/428*"]}}, **tables)
+    assert (built.study.settings.task.name, labels(built)[:2]) == ("codes", [True, True])
+
+
+def test_a_degenerate_cohort_is_a_warning_and_shared_keys_are_refused(build):
+    assert "No sample is on the validation or test side." in " ".join(build("omop").quality()["warnings"])
+    person = [{"person_id": n, "person_source_value": "REDACTED"} for n in (1, 2)]
+    with pytest.raises(EhrvecError, match="many share one"):
+        build("omop", {"split": {"key": "source_key"}}, person=person).make("splits")

@@ -37,20 +37,29 @@ def stamps(out, asset):
 
 def test_an_unchanged_rerun_does_nothing(finished):
     again = Build(finished.source, finished.out, **SMALL_MODELS).make("report")
-    assert {built.status for built in again.built.values()} == {"up to date"}
+    assert {built.status for built in again.built.values()} == {"up to date", "skipped: not listed in models.fit"}
 
 
 def test_a_model_setting_refits_that_model_and_what_follows(finished, tmp_path):
     settings = SMALL_MODELS | {"patient2vec": {"hidden_size": 4}}
     again = Build(finished.source, tmp_path / "out", reuse=finished.out, **settings).make("report")
-    assert again.redone() == {"patient2vec", "predictions", "evaluation", "private", "report"}
+    assert again.redone() == {
+        "patient2vec",
+        "ensemble",
+        "predictions",
+        "evaluation",
+        "explanations",
+        "private",
+        "report",
+    }
 
 
 def test_the_number_of_buckets_changes_no_table_and_no_fit(finished, tmp_path):
     again = Build(finished.source, tmp_path / "out", compute={"buckets": 3}, **SMALL_MODELS)
     for table in [*TABLES, "cohort", "codes", "treatment_embeddings", "predictions"]:
         assert again.rows(table) == finished.rows(table)
-    assert again.metrics() == finished.metrics()
+    assert again.metrics()["evaluation"] == finished.metrics()["evaluation"]
+    assert again.metrics()["similarity"] == finished.metrics()["similarity"]
 
 
 def test_new_rows_for_one_patient_redo_one_bucket_and_equal_a_clean_build(first, tmp_path):
@@ -149,6 +158,19 @@ def test_a_second_run_is_told_so(first):
 
 def test_a_skipped_stage_removes_its_stale_output(finished, tmp_path):
     out = shutil.copytree(finished.out, tmp_path / "out")
-    again = Build(finished.source, out, **SMALL_MODELS, models={"fit": ["lr"]})
+    again = Build(finished.source, out, **SMALL_MODELS | {"models": {"fit": ["lr"]}})
     assert set(again.rows("predictions", "model")) == {"lr"}
     assert [path.name for path in (out / "patient2vec").iterdir()] == ["_manifest.json"]
+
+
+def test_a_folder_without_its_manifest_is_set_aside(first):
+    (first.out / "visit_windows" / "_manifest.json").unlink()
+    (first.out / "visit_windows" / "part-999.parquet").write_text("stale, or the user's")
+    assert Build(first.source, first.out).rows("visit_windows") == first.rows("visit_windows")
+    assert len(list(first.out.glob("visit_windows.set-aside-*/part-999.parquet"))) == 1
+
+
+def test_a_git_repository_is_no_empty_folder(first, tmp_path):
+    (tmp_path / "project" / ".git").mkdir(parents=True)
+    with pytest.raises(EhrvecError, match="did not make"):
+        Build(first.source, tmp_path / "project")

@@ -13,6 +13,9 @@ from ehrvec.pipeline.settings import Settings, load_settings
         ("reading: {encoding: nope}", "is not an encoding"),
         ("task: [", "not valid YAML"),
         ("split: {test_from: 2017-13-01}", "not valid YAML"),
+        ("task: mortality\ntask: {window_days: 30}", "the key task is given twice"),
+        ("task: {horizon_days: yes}", "no yes-or-no setting"),
+        ("task: {outcome_codes: dx/ICD9CM/4280}", "Expected a list"),
         ("- seed", "expected lines of `key: value`"),
     ],
 )
@@ -28,6 +31,25 @@ def test_arguments_are_laid_over_the_file_whose_paths_are_its_own(tmp_path):
     settings = load_settings(tmp_path / "study.yaml", "readmission", out=tmp_path / "there")
     assert (settings.reference, settings.out) == (tmp_path / "ccs", tmp_path / "there")
     assert (settings.task.name, settings.task.window_days) == ("readmission", 30)
+
+
+def test_a_name_on_the_command_line_cannot_rename_the_files_task(tmp_path):
+    (tmp_path / "study.yaml").write_text("task: {name: mine, index: stay_end, horizon_days: 90, outcome: stay}")
+    assert load_settings(tmp_path / "study.yaml", "mine").task.horizon_days == 90
+    with pytest.raises(EhrvecError, match="would only be renamed"):
+        load_settings(tmp_path / "study.yaml", "mortality")
+
+
+def test_the_preset_fills_in_what_is_not_set(tmp_path):
+    (tmp_path / "study.yaml").write_text("preset: papers\nmodels: {repeats: 1}")
+    settings = load_settings(tmp_path / "study.yaml", out=tmp_path)
+    assert (settings.models.repeats, len(settings.models.fit)) == (1, 8)
+    assert (settings.training.optimiser, settings.patient2vec.penalty, settings.codes.drug_tokens) == (
+        "sgd",
+        1,
+        "class",
+    )
+    assert Settings(preset="papers").models.repeats == 20
 
 
 def leaves(model, prefix=""):

@@ -1,12 +1,13 @@
 -- One row a token that can appear in a context, be it a recorded code or what codes are rolled up to: its name and
--- group. A category that no dictionary names is described by its commonest code.
+-- group. A category that no dictionary names goes by the group of its commonest code, and "etc.".
 WITH meanings AS (
     SELECT
         unnest([token, category, 'rx/ingredient/' || ingredient, if(group_source IS NULL, NULL, group_token)]) AS token,
-        unnest([name, coalesce(category_name, 'Mostly: ' || name), ingredient, group_name]) AS name,
+        unnest([name, coalesce(category_name, group_name || if(group_source IS NULL, '', ' etc.')), ingredient, group_name]) AS name,
         unnest([TRUE, FALSE, FALSE, FALSE]) AS exact,
         group_token,
         group_name,
+        group_source,
         training_patients
     FROM codes
 )
@@ -15,7 +16,8 @@ SELECT
     token,
     name,
     group_token,
-    group_name
+    group_name,
+    group_source
 FROM meanings
 WHERE token IS NOT NULL
 QUALIFY

@@ -1,0 +1,119 @@
+"""Scoring and validating with a fitted model, each as a selection of the assets."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Literal
+
+from ehrvec.assets.definitions import Watcher
+from ehrvec.assets.running import materialize
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.extract.frozen import read_model_info
+from ehrvec.pipeline.queries.exports import export
+from ehrvec.pipeline.report.summary import read_metrics
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.loading import with_changes
+from ehrvec.pipeline.store.folder import IDENTITY, read_identity
+from ehrvec.pipeline.store.output import Output, read_outputs, recorded_settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def predict(
+    fitted: Path | str,
+    source: Path | str,
+    *,
+    as_of: date | str | None = None,
+    model: str | None = None,
+    top: int | None = None,
+    settings: Settings | None = None,
+) -> "pd.DataFrame":
+    """The patients of an extract by rank of risk. It needs no labels, and nothing is refitted.
+
+    Args:
+        fitted: An output folder, or an exported model.
+        source: The extract to score.
+        as_of: The day to score on, by default the data end.
+        model: Which of an output folder's models, by default its best on validation patients.
+        top: List only this many.
+        settings: For `reading`, `reference`, `task.data_end`, `scoring` and `compute`.
+    """
+    with scored(fitted, source, model, settings or Settings(), {"as_of": as_of, "top": top}) as outputs:
+        listed: pd.DataFrame = outputs["risk_list"].table().read().to_pandas()
+        return listed
+
+
+@contextmanager
+def scored(
+    fitted: Path | str,
+    source: Path | str,
+    model: str | None,
+    settings: Settings,
+    scoring: dict[str, Any],
+    watcher: Watcher | None = None,
+) -> Iterator[dict[str, Output]]:
+    """The risk list and what it was built from, in a private folder that lasts as long as the block."""
+    with TemporaryDirectory(prefix="ehrvec-predict-") as scratch:
+        given = {name: value for name, value in scoring.items() if value is not None}
+        out = Path(scratch, "build")
+        changes = {"out": out, "scoring": given, "frozen": {"validation": None}}
+        materialize(
+            _with_model(settings, Path(fitted), Path(source), model, Path(scratch), changes), ["risk_list"], watcher
+        )
+        yield read_outputs(out, "risk_list")
+
+
+def validate(
+    fitted: Path | str,
+    source: Path | str,
+    out: Path | str,
+    *,
+    site: Literal["same", "other"],
+    model: str | None = None,
+    settings: Settings | None = None,
+    watcher: Watcher | None = None,
+) -> "pd.DataFrame":
+    """Evaluate a frozen model on another extract, and write the report to `out`. Returns its metrics, exactly.
+
+    At the `same` site only the test side of the model's split is used, since the rest may have trained it.
+    """
+    import pandas as pd
+
+    with TemporaryDirectory(prefix="ehrvec-validate-") as scratch:
+        changes = {"out": Path(out), "frozen": {"validation": f"{site}_site"}}
+        materialize(
+            _with_model(settings or Settings(), Path(fitted), Path(source), model, Path(scratch), changes),
+            ["report"],
+            watcher,
+        )
+    found = read_metrics(Path(out).expanduser(), "private")
+    if not found["evaluation"]:
+        raise EhrvecError(
+            f"The model could not be evaluated: {found['skipped']['Risk models']}. The report has the cohort's flow."
+        )
+    (metrics,) = found["evaluation"]["models"].values()
+    return pd.DataFrame(pd.DataFrame(metrics).T.drop(columns="sd").apply(pd.to_numeric, errors="coerce"))
+
+
+def _with_model(
+    settings: Settings, fitted: Path, source: Path, model: str | None, scratch: Path, changes: dict[str, Any]
+) -> Settings:
+    """A build's model is exported whole, and the build lends its tables and its way of reading them."""
+    fitted = fitted.expanduser()
+    lent: dict[str, Any] = {}
+    if (fitted / IDENTITY).exists():
+        export(fitted, scratch / "model", model, keep_rare=True)
+        built = recorded_settings(read_outputs(fitted, "cohort"))
+        lent = {"reuse": fitted}
+        if (fitted / read_identity(fitted).source).resolve() == source.expanduser().resolve():
+            lent |= {"reading": built.reading, "reference": built.reference, "task": {"data_end": built.task.data_end}}
+        fitted = scratch / "model"
+    elif model and model != read_model_info(fitted).model:
+        raise EhrvecError(
+            f"{fitted} holds {read_model_info(fitted).model} alone. Export {model} from its output folder."
+        )
+    changes["frozen"]["model"] = fitted
+    return with_changes(settings, changes | {"source": source}, under=lent)

@@ -1,0 +1,1 @@
+"""What drives a model's risks: for one sample, and over the test patients."""

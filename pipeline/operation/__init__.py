@@ -1,0 +1,1 @@
+"""Unattended rebuilds: which extracts are due, and which build is the latest."""

@@ -1,0 +1,161 @@
+"""One patient's risk, and what drives it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from ehrvec.models.samples import Samples
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.explaining.population import scorers
+from ehrvec.pipeline.learning.bundle import Bundle
+from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.learning.features import as_samples
+from ehrvec.pipeline.learning.fits import Fit, fit_files, risks
+from ehrvec.pipeline.queries.builds import Record, as_date, frame, no_such_patient, open_build
+from ehrvec.pipeline.report.rendering import write_page
+from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.store.output import Output, recorded_settings
+from ehrvec.pipeline.tokens import label
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = ("window", "days_before", "token", "name", "group", "days")
+
+
+def explain(out: Path | str, patient: int, day: date | str | None = None, model: str = "patient2vec") -> "pd.DataFrame":
+    """One row a code and window of a patient's sample, with the largest contribution first.
+
+    `contributions` are in log odds, and sum to the sample's log odds less those with no codes at all. Patient2Vec adds
+    `attention`, and RETAIN `own_contributions`. The frame's `attrs` hold the risk and the risks in other circumstances.
+
+    Args:
+        out: An output folder.
+        patient: A subject_id.
+        day: The index date of one of the patient's samples, by default the latest.
+        model: Any model that the build has fitted.
+    """
+    found = explanation(out, patient, day, model)
+    codes = frame(found.pop("codes"), [*COLUMNS, *scorers(model)])
+    codes.attrs.update(found)
+    return codes
+
+
+def explanation(out: Path | str, patient: int, day: date | str | None, model: str) -> Record:
+    if model not in TITLES:
+        raise EhrvecError(f"There is no model {model!r}. The models are: {', '.join(TITLES)}.")
+    outputs = open_build(out, "features", "bundle", "cohort", "visits", model)
+    task, sample = recorded_settings(outputs).task, _sample(outputs, patient, day)
+    bundle, fit = Bundle.load(outputs["bundle"].folder), Fit.load(*outputs[model].files(*fit_files(0)).paths)
+    encoded = as_samples(outputs["features"].table().read(sample_id=sample["sample_id"]), len(bundle.vocabulary))
+    scores = {kind: score(fit.estimator, encoded) for kind, score in scorers(model).items()}
+
+    def risk(samples: Samples) -> float:
+        return float(risks(fit.estimator, samples)[0])
+
+    def risk_if(**changes: object) -> float:
+        return risk(replace(encoded, static=bundle.scaled(pa.Table.from_pylist([sample | changes]))))
+
+    others = {"ten years older": risk_if(age=sample["age"] + 10)}
+    if sample["sex"] != "U":
+        others["of the other sex"] = risk_if(sex="F" if sample["sex"] == "M" else "M")
+    others["with no prior stay" if sample["prior_stay"] else "with a prior stay"] = risk_if(
+        prior_stay=not sample["prior_stay"]
+    )
+    others["with no recorded code"] = risk(encoded.with_values(0 * encoded.windows.data))
+
+    start = sample["index_date"] + timedelta((task.hold_off_days or 0) + 1)
+    vocabulary = bundle.vocabulary.select(["token", "name", "group_name"]).take(encoded.windows.indices).to_pylist()
+    codes = [
+        dict(
+            zip(
+                COLUMNS,
+                (int(window), task.days_before(window), code["token"], code["name"], code["group_name"], int(days)),
+                strict=True,
+            )
+        )
+        | {kind: float(scored.data[at]) for kind, scored in scores.items()}
+        for at, (code, window, days) in enumerate(
+            zip(vocabulary, encoded.entry_rows, encoded.windows.data, strict=True)
+        )
+    ]
+    hops = fit.estimator.hop_weights(encoded)[0] if hasattr(fit.estimator, "hop_weights") else None
+    return {
+        **{name: sample[name] for name in ("subject_id", "index_date", "age", "sex", "prior_stay", "split", "label")},
+        "model": model,
+        "model_version": outputs[model].manifest.version[:12],
+        "task": task.name,
+        "task_description": task.description,
+        "synthetic": outputs["extract"].facts["synthetic"],
+        "risk": risk(encoded),
+        "threshold": fit.summary.threshold,
+        "risk_from": start,
+        "risk_until": start + timedelta(task.horizon_days - 1) if task.horizon_days else None,
+        "risk_if": others,
+        "windows": [task.days_before(window) for window in range(task.window_count)],
+        "window_attention": None if hops is None else hops.mean(axis=0).tolist(),
+        "groups": _groups(codes, list(scores), task),
+        "codes": sorted(codes, key=lambda code: -abs(code["contributions"])),
+        "visits": _visits(outputs["visits"], sample, task),
+    }
+
+
+def _sample(outputs: Mapping[str, Output], patient: int, day: date | str | None) -> Record:
+    theirs = outputs["cohort"].table().read(subject_id=patient).to_pylist() if -(2**63) <= patient < 2**63 else []
+    if not theirs:
+        raise no_such_patient(outputs, patient) or EhrvecError(
+            "That patient has no sample in the cohort. `ehrvec check` lists the reasons for which samples are left out."
+        )
+    by_date = {sample["index_date"]: sample for sample in theirs}
+    wanted = as_date(day) if day else max(by_date)
+    if wanted not in by_date:
+        raise EhrvecError(f"That patient has no sample on {wanted}. Their index dates: {', '.join(map(str, by_date))}.")
+    return dict(by_date[wanted])
+
+
+def _groups(codes: list[Record], kinds: list[str], task: Task) -> list[Record]:
+    """Each kind of score summed within a group, by window. The group that moves the risk most comes first."""
+    groups: dict[tuple[str, str], Record] = {}
+    for code in codes:
+        blank = {"group": code["group"], "kind": code["token"][:2], "codes": []} | {
+            kind: [None] * task.window_count for kind in kinds
+        }
+        group = groups.setdefault((code["token"][:2], code["group"]), blank)
+        for kind in kinds:
+            group[kind][code["window"]] = (group[kind][code["window"]] or 0) + code[kind]
+        group["codes"] = sorted({*group["codes"], label(code["token"], code["name"])})
+    totalled = [group | {"total": sum(filter(None, group["contributions"]))} for group in groups.values()]
+    return sorted(totalled, key=lambda group: -abs(group["total"]))
+
+
+def _visits(visits: Output, sample: Record, task: Task) -> list[Record]:
+    """Those in the windows, as far as they had got by the index date."""
+    index, span = sample["index_date"], task.window_days * task.window_count
+    return [
+        {
+            "start": visit["start_date"],
+            "end": min(visit["end_date"], index),
+            "kind": "inpatient" if visit["inpatient"] else "emergency" if visit["emergency"] else "other",
+            "from": max(0.0, 1 - ((index - visit["start_date"]).days + 1) / span),
+            "to": min(1.0, 1 - (index - visit["end_date"]).days / span),
+        }
+        for visit in visits.table().read(subject_id=sample["subject_id"]).to_pylist()
+        if visit["start_date"] <= index and (index - visit["end_date"]).days < span
+    ]
+
+
+def write_patient_page(out: Path | str, found: Record) -> Path:
+    """Put an explanation in the private folder, as a page."""
+    page = (
+        Path(out).expanduser()
+        / "private"
+        / "patients"
+        / f"{found['model']}_{found['subject_id']}_{found['index_date']}.html"
+    )
+    page.parent.mkdir(parents=True, exist_ok=True)
+    write_page(page, "patient.html", **found)
+    return page

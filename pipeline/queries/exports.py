@@ -1,0 +1,37 @@
+"""Exporting any of a build's models."""
+
+import shutil
+from pathlib import Path
+from tempfile import mkdtemp
+
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.extract.frozen import is_validated
+from ehrvec.pipeline.queries.builds import open_build
+from ehrvec.pipeline.scoring.exporting import Export
+
+
+def export(out: Path | str, folder: Path | str, model: str | None = None, keep_rare: bool = False) -> str:
+    """Write a fitted model to a new folder, and return its name.
+
+    Args:
+        out: An output folder.
+        folder: Where the model goes. It must not exist, or be empty.
+        model: By default the best on validation patients.
+        keep_rare: Keep the codes of fewer than 11 patients. The model is then not fit to share.
+    """
+    target = Path(folder).expanduser().resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise EhrvecError(f"{folder} exists and is not an empty folder. Choose another.")
+    outputs = open_build(out, "evaluation")
+    if is_validated(outputs["frozen_model"]):
+        raise EhrvecError(f"{out} holds a validation, and no model of its own. Use the model that was validated.")
+    exported = Export.of(outputs, model, keep_rare)
+    open_build(out, "bundle", "rollups", exported.info.model)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = Path(mkdtemp(prefix=f".{target.name}-", dir=target.parent))
+    try:
+        exported.write(draft)
+        draft.rename(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return exported.info.model

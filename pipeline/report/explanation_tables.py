@@ -1,0 +1,91 @@
+"""The tables of what drives the risks, and of the shift between two extracts."""
+
+from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
+from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.report.table import Table
+from ehrvec.pipeline.scoring import case_mix
+from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.tokens import KINDS
+
+_SCORES = {"contributions": "contributions", "attention": "attention", "own_contributions": "its own contributions"}
+
+
+def explanation_tables(found: Facts) -> dict[str, Table]:
+    tables = {
+        "faithfulness": Table(
+            "Are the explanations true to the model?",
+            ["Model, and codes ranked by", "Top codes removed", "Random codes removed", "Difference"],
+            [
+                [
+                    f"{TITLES[model]}, {_SCORES[kind]}",
+                    *(interval(removal[part], percent=True) for part in ("top", "random", "gap")),
+                ]
+                for model, kinds in found.get("faithfulness", {}).items()
+                for kind, removal in kinds.items()
+            ],
+        )
+    }
+    if population := found.get("population"):
+        tables |= {
+            "groups_by_contribution": _groups("The groups that raise the risk most", population["by_contribution"]),
+            "groups_by_attention": _groups("The groups with most attention", population["by_attention"]),
+            "groups_by_cause": Table(
+                "The diagnoses with most attention, by what patients were later admitted with",
+                ["Admitted with", "Patients", "Diagnosis groups, in order"],
+                [
+                    [
+                        cause["admitted_with"],
+                        shown(cause["patients"]),
+                        " · ".join(row["group"] for row in cause["groups"] if row["group"] != WITHHELD) or WITHHELD,
+                    ]
+                    for cause in population["by_cause"]
+                    if cause["admitted_with"] != WITHHELD
+                ],
+                (0, 2),
+            ),
+            "timing": Table(
+                "When it matters",
+                [
+                    "Days before the index date",
+                    "Share of attention",
+                    "Mean contribution",
+                    "Mean size of one code's contribution",
+                ],
+                [
+                    [
+                        row["days_before"],
+                        shown_percent(row["attention"]),
+                        shown(row["contributions"]),
+                        shown(row["size_a_code"]),
+                    ]
+                    for row in population["by_window"]
+                ],
+            ),
+        }
+    return {name: table for name, table in tables.items() if table.rows}
+
+
+def _groups(title: str, listed: list[Facts]) -> Table:
+    rows = [
+        [
+            row["group"],
+            KINDS[row["kind"]],
+            shown(row["patients"]),
+            shown_percent(row["attention"]),
+            shown(row["contributions"]),
+        ]
+        for row in listed
+        if row["group"] != WITHHELD
+    ]
+    return Table(title, ["Group", "Kind", "Patients", "Share of attention", "Mean contribution"], rows, (0, 1))
+
+
+def shift_table(validation: Facts) -> Table:
+    sides = validation["training"], validation["here"]
+    rows = [[title, *(case_mix.cell(name, side[name]) for side in sides)] for name, title in case_mix.TITLES.items()]
+    rows += [
+        [f"{title} known to the model", *(shown_percent(side["known_codes"][kind]) for side in sides)]
+        for kind, title in ({"all": "All codes"} | KINDS).items()
+    ]
+    rows.append(["AUROC", interval(validation["performance"]["auroc"]), interval(validation["auroc"])])
+    return Table("Shift in case mix and vocabulary", ["", "Where the model was trained", "Here"], rows)

@@ -1,0 +1,123 @@
+"""The risk models' curves. A figure with nothing that may be shown is None."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.report.model_tables import featured
+from ehrvec.pipeline.report.plotting import ACCENT, INK, SOFT, WARM, columns, one_panel, panels
+from ehrvec.pipeline.store.manifest import Facts
+
+_COLOURS = dict(
+    zip(
+        TITLES,
+        [ACCENT, "#009e73", "#8c6d31", "#cc79a7", "#56b4e9", "#7b68c8", "#9acd32", "#e6b800", INK, WARM, "#b3261e"],
+        strict=True,
+    )
+)
+
+
+def model_figures(results: Facts, training: Facts) -> dict[str, Figure | None]:
+    return {
+        "roc": _roc(results),
+        "precision_recall": _precision_recall(results),
+        "calibration": _calibration(results),
+        "decision": _decision(results),
+        "training": _training(training),
+    }
+
+
+def _line(results: Facts, model: str) -> dict[str, Any]:
+    strong = model in (featured(results), "patient2vec", "utilisation")
+    return {"label": TITLES[model], "color": _COLOURS[model], "linewidth": 1.8 if strong else 0.8, "zorder": 2 + strong}
+
+
+def _points(results: Facts, x: str, y: str) -> dict[str, Any]:
+    curves = {model: columns(((p[x], p[y]) for p in found["points"]), 2) for model, found in results["curves"].items()}
+    return {model: curve for model, curve in curves.items() if curve.shape[1] > 1}
+
+
+def _roc(results: Facts) -> Figure | None:
+    if not (curves := _points(results, "false_positive_rate", "true_positive_rate")):
+        return None
+    figure, axes = one_panel("1 - specificity", "Sensitivity")
+    axes.plot([0, 1], [0, 1], color=SOFT, linewidth=0.8, linestyle=":")
+    for model, (x, y) in curves.items():
+        axes.plot([0, *x], [0, *y], **_line(results, model))
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    axes.legend(loc="lower right", fontsize=8)
+    return figure
+
+
+def _precision_recall(results: Facts) -> Figure | None:
+    if not (curves := _points(results, "true_positive_rate", "precision")):
+        return None
+    figure, axes = one_panel("Sensitivity", "PPV")
+    for model, (x, y) in curves.items():
+        axes.plot(x, y, **_line(results, model))
+    axes.axhline(y[-1], color=SOFT, linewidth=0.8, linestyle=":")
+    axes.set(xlim=(0, 1), ylim=(0, None))
+    axes.legend(loc="upper right", fontsize=8, ncols=2)
+    return figure
+
+
+def _calibration(results: Facts) -> Figure | None:
+    curves = {
+        model: columns(
+            (
+                (b["mean_predicted"], *(b["observed"][part] for part in ("value", "low", "high")))
+                for b in found["calibration"]
+            ),
+            4,
+        )
+        for model, found in results["curves"].items()
+    }
+    if not (curves := {model: curve for model, curve in curves.items() if curve.size}):
+        return None
+    figure, axes = panels([TITLES[model] for model in curves], "Mean predicted risk", "Observed rate", same_axes=True)
+    top = 1.05 * max(curve.max() for curve in curves.values())
+    for panel, (predicted, observed, low, high) in zip(axes, curves.values(), strict=True):
+        panel.plot([0, top], [0, top], color=SOFT, linewidth=0.8, linestyle=":")
+        panel.vlines(predicted, low, high, color=ACCENT, linewidth=0.9)
+        panel.plot(predicted, observed, "o", color=ACCENT, markersize=3)
+        panel.set(xlim=(0, top), ylim=(0, top))
+    return figure
+
+
+def _decision(results: Facts) -> Figure | None:
+    rows = results["decision_curve"]
+    curves = {
+        model: columns(((row["threshold"], row["models"][model]["value"]) for row in rows), 2)
+        for model in results["models"]
+    }
+    if not (curves := {model: curve for model, curve in curves.items() if curve.shape[1] > 1}):
+        return None
+    figure, axes = one_panel("Threshold risk", "Net benefit", width=7.2)
+    for model, curve in curves.items():
+        axes.plot(*curve, **_line(results, model))
+    everyone = columns(((row["threshold"], row["treat_all"]["value"]) for row in rows), 2)
+    axes.plot(*everyone, color=SOFT, linestyle="--", linewidth=1, label="Treat all")
+    axes.axhline(0, color=SOFT, linewidth=1, label="Treat none")
+    top = max(0.001, *(curve[1].max() for curve in curves.values()))
+    axes.set(ylim=(-0.15 * top, 1.1 * top))
+    axes.legend(loc="upper right", fontsize=8, ncols=2)
+    return figure
+
+
+def _training(training: Facts) -> Figure | None:
+    curves = {
+        model: columns(((epoch["epoch"], epoch["train_loss"], epoch["validation_loss"]) for epoch in epochs), 3)
+        for model, epochs in training.items()
+    }
+    if not (curves := {model: curve for model, curve in curves.items() if curve.size}):
+        return None
+    figure, axes = panels([TITLES[model] for model in curves], "Epoch", "Cross-entropy", same_axes=False)
+    for panel, (epochs, fitted, held_out) in zip(axes, curves.values(), strict=True):
+        panel.plot(epochs, fitted, color=SOFT, label="Training")
+        panel.plot(epochs, held_out, color=ACCENT, label="Validation")
+        panel.plot(epochs[np.argmin(held_out)], held_out.min(), "o", color=WARM, markersize=4)
+        panel.locator_params(axis="x", integer=True)
+    axes[0].legend(fontsize=8)
+    return figure

@@ -1,0 +1,172 @@
+"""The tables of the risk models' evaluation."""
+
+from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
+from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.report.table import DETAIL, Table, with_sd
+from ehrvec.pipeline.store.manifest import Facts
+
+_TABLE_ONE = {"sensitivity": "Sensitivity", "specificity": "Specificity", "auroc": "AUROC", "f2": "F2"}
+# Zhang et al. (2018), Table I: means over 20 repeats on the University of Virginia's records, in the order above.
+_PUBLISHED = {
+    "lr": (0.637, 0.728, 0.721, 0.434),
+    "mlp": (0.727, 0.617, 0.713, 0.423),
+    "retain": (0.553, 0.710, 0.663, 0.370),
+    "frnn_mge": (0.636, 0.739, 0.759, 0.438),
+    "birnn_mge": (0.600, 0.777, 0.768, 0.439),
+    "frnn_mve": (0.753, 0.676, 0.785, 0.470),
+    "birnn_mve": (0.724, 0.707, 0.788, 0.473),
+    "patient2vec": (0.769, 0.694, 0.799, 0.492),
+}
+_RATES = {"sensitivity", "specificity", "ppv", "share_flagged", "observed", "mean_predicted"}
+_IN_SUBGROUPS = {
+    "auroc": "AUROC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "observed": "Observed",
+    "mean_predicted": "Predicted",
+}
+_ATTRIBUTES = {
+    "sex": "Sex",
+    "age_band": "Age",
+    "race": "Race",
+    "prior_stay": "Prior stay",
+}
+_SEXES = {"F": "female", "M": "male", "U": "unknown"}
+
+
+def featured(results: Facts) -> str:
+    """The model that is shown where there is room for one."""
+    return str(results["verdict"]["best"] or next(iter(results["models"])))
+
+
+def model_tables(results: Facts) -> dict[str, Table]:
+    models, shown_model = results["models"], featured(results)
+
+    def by_model(title: str, metrics: dict[str, str]) -> Table:
+        rows = [[TITLES[name], *(_cell(found, metric) for metric in metrics)] for name, found in models.items()]
+        return Table(title, ["Model", *metrics.values()], rows)
+
+    tops = {f"ppv_top_{share}": f"PPV in the top {share}%" for share in (1, 5, 10)}
+    calibration = {"calibration_intercept": "Intercept", "calibration_slope": "Slope", "brier": "Brier score"}
+    return {
+        "discrimination": _discrimination(results),
+        "table_one": _beside_published(models),
+        "at_threshold": by_model(
+            "At the threshold",
+            {
+                "sensitivity": "Sensitivity",
+                "specificity": "Specificity",
+                "ppv": "PPV",
+                "share_flagged": "Flagged",
+                "f2": "F2",
+            },
+        ),
+        "top_risk": by_model("Among the highest risks", tops),
+        "calibration": by_model("Calibration", {"mean_predicted": "Mean predicted risk"} | calibration),
+        "subgroups": _subgroups(f"Subgroups, for {TITLES[shown_model]}", results, [shown_model]),
+        "subgroups_by_model": _subgroups("Subgroups, for every model", results, list(models)),
+        "net_benefit": Table(
+            "Net benefit",
+            ["Threshold", "Treat all", *map(TITLES.__getitem__, models)],
+            [
+                [shown_percent(row["threshold"]), *map(interval, [row["treat_all"], *row["models"].values()])]
+                for row in results["decision_curve"]
+            ],
+        ),
+        "characteristics": _characteristics(results["characteristics"]),
+    }
+
+
+def _cell(found: Facts, metric: str) -> str:
+    return interval(found[metric], percent=metric in _RATES or metric.startswith("ppv"))
+
+
+def _discrimination(results: Facts) -> Table:
+    validation, gaps = results["verdict"]["validation_auroc"], results["gaps_to_patient2vec"]
+    rows = [
+        [
+            TITLES[name],
+            shown(validation.get(name, "")),
+            interval(found["auroc"]),
+            interval(gaps.get(name)),
+            interval(found["auprc"]),
+        ]
+        for name, found in results["models"].items()
+    ]
+    return Table(
+        "Discrimination", ["Model", "Validation AUROC", "Test AUROC", "AUROC less Patient2Vec's", "AUPRC"], rows
+    )
+
+
+def _beside_published(models: Facts) -> Table:
+    rows = [
+        [
+            TITLES[name],
+            *(with_sd(models[name][metric]) if name in models else "" for metric in _TABLE_ONE),
+            *(map(shown, _PUBLISHED[name]) if name in _PUBLISHED else [""] * 4),
+        ]
+        for name in TITLES
+        if name in models or name in _PUBLISHED
+    ]
+    header = ["Model", *_TABLE_ONE.values(), *(f"{title}, published (other data)" for title in _TABLE_ONE.values())]
+    return Table("The paper's Table I", header, rows)
+
+
+def _level(attribute: str, level: str) -> str:
+    if attribute not in _ATTRIBUTES:
+        return level.capitalize()
+    return f"{_ATTRIBUTES[attribute]}: {_SEXES.get(level, level) if attribute == 'sex' else level}"
+
+
+def _subgroups(title: str, results: Facts, models: list[str]) -> Table:
+    several = len(models) > 1
+    rows = [
+        [
+            _level(group["attribute"], group["level"]),
+            *[TITLES[name]] * several,
+            shown(group["samples"]),
+            shown(group["outcomes"]),
+            *(_cell(group["models"][name], metric) for metric in _IN_SUBGROUPS),
+        ]
+        for group in results["subgroups"]
+        if group["level"] != WITHHELD
+        for name in models
+    ]
+    header = ["Subgroup", *["Model"] * several, "Samples", "Outcomes", *_IN_SUBGROUPS.values()]
+    return Table(title, header, rows, range(1 + several))
+
+
+def _characteristics(found: Facts) -> Table:
+    wanted = {
+        "All": ("all", "all"),
+        "With the outcome": ("all", "positive"),
+        "Without": ("all", "negative"),
+        "Training": ("train", "all"),
+        "Validation": ("validation", "all"),
+        "Test": ("test", "all"),
+    }
+    columns = {
+        title: found[side][outcome] for title, (side, outcome) in wanted.items() if outcome in found.get(side, {})
+    }
+
+    def quartiles(of: Facts) -> str:
+        return of["median"] if isinstance(of["median"], str) else f"{of['median']:g} ({of['q1']:g} to {of['q3']:g})"
+
+    def share(column: Facts, attribute: str, level: str) -> str:
+        entry = next((entry for entry in column.get(attribute, []) if entry["level"] == level), None)
+        if entry is None or isinstance(entry["share"], str):
+            return shown(entry["samples"] if entry else 0)
+        return f"{shown(entry['samples'])} ({shown_percent(entry['share'])})"
+
+    rows = [
+        [name.capitalize(), *(shown(column[name]) for column in columns.values())] for name in ("samples", "patients")
+    ]
+    for name, title in {"age": "Age, median (quartiles)", "codes": "Distinct codes, median (quartiles)"}.items():
+        rows.append([title, *(quartiles(column[name]) for column in columns.values())])
+    for attribute in ("sex", "prior_stay", "race"):
+        levels = [entry["level"] for entry in columns.get("All", {}).get(attribute, []) if entry["level"] != WITHHELD]
+        rows += [
+            [DETAIL + _level(attribute, level), *(share(column, attribute, level) for column in columns.values())]
+            for level in levels
+        ]
+    return Table("Characteristics of the samples", ["", *columns], rows)

@@ -1,0 +1,88 @@
+"""The tables of what is known before any training."""
+
+from ehrvec.pipeline.disclosure import shown, shown_percent
+from ehrvec.pipeline.report.table import DETAIL, Table
+from ehrvec.pipeline.store.manifest import Facts
+
+
+def quality_tables(found: Facts) -> dict[str, Table]:
+    cohort = found["cohort"]
+    return {
+        "rows": Table(
+            "Rows by table", ["Table", "Read", "Dropped", "Kept", "Of these, repaired"], _fates(found["tables"])
+        ),
+        "visits": Table(
+            f"Visits by {'concept' if found['source']['format'] == 'OMOP' else 'admission type'}",
+            ["Type", "Visits", "Count towards stays", "Emergencies"],
+            [
+                [row["type"], *(shown(row[key]) for key in ("visits", "inpatient", "emergency"))]
+                for row in found["visit_types"]
+            ],
+        ),
+        "codes": Table(
+            "Names and groups of codes",
+            ["Kind", "Distinct codes", "With a name", "With a group", "Rows", "Rows with a group"],
+            [
+                [
+                    row["kind"],
+                    *(shown(row[key]["codes"]) for key in ("all", "named", "grouped")),
+                    shown(row["all"]["rows"]),
+                    shown_percent(row["grouped_share"]),
+                ]
+                for row in found["coverage"]
+            ],
+        ),
+        "flow": Table(
+            "From index dates to samples",
+            ["Step", "Number"],
+            [
+                ["Index dates", shown(cohort["index_dates"])],
+                *([f"{DETAIL}left out: {step['reason']}", shown(step["samples"])] for step in cohort["left_out"]),
+                ["Samples", shown(cohort["sides"]["all"]["samples"])],
+            ],
+        ),
+        "sides": Table(
+            "Samples by side",
+            ["Side", "Patients", "Samples", "With the outcome", "Outcome rate", "Negatives who die or leave early"],
+            [
+                [
+                    name.capitalize(),
+                    *(shown(side[key]) for key in ("patients", "samples", "positive")),
+                    shown_percent(side["outcome_rate"]),
+                    shown(side["negative_ending_early"]),
+                ]
+                for name, side in cohort["sides"].items()
+            ],
+        ),
+    }
+
+
+def window_table(windows: list[Facts]) -> Table:
+    return Table(
+        "How full the windows are",
+        ["Window", "Days before the index date", "Codes", "Samples with any code", "Share of samples"],
+        [
+            [
+                str(row["index"]),
+                row["days_before"],
+                shown(row["codes"]),
+                shown(row["samples"]),
+                shown_percent(row["filled"]),
+            ]
+            for row in windows
+        ],
+    )
+
+
+def _fates(tables: list[Facts]) -> list[list[str]]:
+    rows = []
+    for table in tables:
+        rows.append([table["table"], *(shown(table[key]) for key in ("read", "dropped", "kept", "repaired"))])
+        for line in table["reasons"]:
+            count = shown(line["rows"])
+            dropped, repaired = (count if line["fate"] == fate else "" for fate in ("dropped", "repaired"))
+            emptied = "" if dropped or repaired else f": read as empty in {count} rows"
+            rows.append([f"{DETAIL}{line['reason']}{emptied}", "", dropped, "", repaired])
+        if table["absent_columns"]:
+            rows.append([f"{DETAIL}optional columns not in the file: {', '.join(table['absent_columns'])}", *[""] * 4])
+    return rows

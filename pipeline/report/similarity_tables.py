@@ -1,0 +1,102 @@
+"""The tables of the embeddings and of the search for similar patients."""
+
+from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
+from ehrvec.pipeline.report.table import Table
+from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.tokens import KINDS
+
+EMBEDDINGS = {"treatment_embeddings": "Treatment", "visit_embeddings": "Visit"}
+_METHODS = {
+    "treatment_vectors": "Treatment vectors",
+    "tf_idf": "TF-IDF on the same drugs",
+    "random": "Random days of other patients",
+    "gap_to_tf_idf": "Treatment vectors less TF-IDF",
+    "gap_to_random": "Treatment vectors less random",
+}
+
+
+def similarity_tables(found: Facts, sizes: Facts) -> dict[str, Table]:
+    examples = found["examples"]
+    tables = {
+        "embeddings": _embeddings(found["codes"], sizes),
+        "drug_neighbours": _neighbours("The commonest drugs and their nearest drugs", examples["drug_neighbours"]),
+        "joint_neighbours": _neighbours("The commonest codes and their nearest codes", examples["joint_neighbours"]),
+        "published_pairs": _published(examples["published"]),
+    }
+    if search := found.get("search"):
+        tables["search"] = Table(
+            "Diagnoses shared with the nearest other patients",
+            ["Neighbours by", "Nearest patient", "Nearest five"],
+            [
+                [title, interval(search["nearest"][name]), interval(search["nearest_five"][name])]
+                for name, title in _METHODS.items()
+            ],
+        )
+    if admissions := found.get("admissions"):
+        tables["admissions"] = Table(
+            "Principal diagnoses with the most and least similar treatment",
+            ["Pairs", "Admitted with", "Admitted with", "Cosine"],
+            [
+                [end.replace("_", " ").capitalize(), pair["first"], pair["second"], shown(pair["cosine"])]
+                for end, pairs in admissions.items()
+                for pair in pairs
+                if pair["cosine"] != WITHHELD
+            ],
+            range(3),
+        )
+    return {name: table for name, table in tables.items() if table.rows}
+
+
+def _embeddings(codes: Facts, sizes: Facts) -> Table:
+    def same_group(test: Facts | None) -> str:
+        return f"{shown_percent(test['share'])} of {shown(test['pairs'])}" if test else "no pairs"
+
+    return Table(
+        "The embeddings",
+        [
+            "Embedding",
+            "Codes",
+            "Patients a code needs",
+            *(f"Same-group pairs of {kind.lower()}" for kind in KINDS.values()),
+            "Stability",
+        ],
+        [
+            [
+                EMBEDDINGS[name],
+                shown(sizes[name]["rows"]),
+                shown(sizes[name]["minimum_patients"]),
+                *(same_group(measured["same_group"].get(kind)) for kind in KINDS),
+                shown_percent(measured["stability"]),
+            ]
+            for name, measured in codes.items()
+        ],
+    )
+
+
+def _neighbours(title: str, listed: list[Facts]) -> Table:
+    def cell(near: Facts) -> str:
+        return WITHHELD if near["code"] == WITHHELD else f"{near['code']}, {shown(near['cosine'])}"
+
+    rows = [[row["code"], *map(cell, row["neighbours"]), "", "", ""][:4] for row in listed if row["code"] != WITHHELD]
+    return Table(title, ["Code", "Nearest, and cosine", "Second", "Third"], rows, range(4))
+
+
+def _published(pairs: list[Facts]) -> Table:
+    """A pair with a code too rare to share is left out, like one that is absent, so the two cannot be told apart."""
+    rows = [
+        [
+            f"Table {pair['table']}",
+            f"{pair['entry']} → {pair['neighbour']}",
+            f"{here['entry']} → {here['neighbour']}",
+            str(pair["published_rank"]),
+            here["rank"],
+        ]
+        for pair in pairs
+        if (here := pair["here"]) and here["rank"] != WITHHELD
+    ]
+    return Table(
+        "The published pairs in this extract",
+        ["From", "Published pair", "Here", "Published rank", "Rank here"],
+        rows,
+        range(3),
+    )

@@ -1,0 +1,35 @@
+"""A table of text, which the page, a CSV file and the terminal all show."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ehrvec.pipeline.disclosure import shown
+from ehrvec.pipeline.store.manifest import Facts
+
+DETAIL = "  "
+"""Begins a row that explains the one above it."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: Sequence[int] = (0,)
+    """The others hold numbers."""
+
+    def write_csv(self, path: Path) -> None:
+        # With a byte-order mark, Excel reads the file as UTF-8.
+        with path.open("w", newline="", encoding="utf-8-sig") as file:
+            csv.writer(file).writerows([inert(cell.strip()) for cell in row] for row in [self.header, *self.rows])
+
+
+def inert(cell: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def with_sd(estimate: Facts) -> str:
+    return shown(estimate["value"]) + ("" if isinstance(estimate["sd"], str) else f" ± {shown(estimate['sd'])}")

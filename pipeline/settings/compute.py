@@ -1,0 +1,16 @@
+"""Settings for the machine, or the cluster."""
+
+from pydantic import Field
+
+from ehrvec.pipeline.settings.section import Section
+
+
+class Compute(Section):
+    """Use of the machine. None of this changes a table."""
+
+    workers: int | None = Field(default=None, ge=1, le=1024)
+    """Buckets built side by side. Unset: one a core, up to 8."""
+    worker_memory_mb: int = Field(default=1000, ge=200)
+    """DuckDB's memory limit for each worker. Beyond it, work spills into the output folder."""
+    buckets: int | None = Field(default=None, ge=1, le=1000)
+    """Patient buckets of a new output folder. Unset: chosen from the size of the extract."""

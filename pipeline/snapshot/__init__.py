@@ -1,0 +1,1 @@
+"""Copying the needed tables out of PostgreSQL."""

@@ -53,10 +53,10 @@ class Boosting(RiskModel):
     max_groups: int = 64
     max_directions: int = 32
     learning_rate: float = 0.05
-    max_depth: int = 3
+    max_depth: int = 2
     min_samples_leaf: int = 20
     l2: float = 30.0
-    feature_share: float = 0.2
+    feature_share: float = 0.1
     max_trees: int = 1000
     patience: int = 30
     random_state: int = 0

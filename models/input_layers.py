@@ -11,8 +11,10 @@ from ehrvec.models.samples import Samples
 _SAMPLES_FOR_SCALE = 4096
 _STARTING_WINDOW_SIZE = 0.5
 """The root mean square of a non-empty window's values, as the next layer first sees them."""
-_VARIANCE_FLOOR = 0.3
+# Scaled to unit variance, rare groups would be learned as fast as common ones, and memorised.
+_VARIANCE_FLOOR = 1.0
 _GROUP_WINDOW_LENGTH = 2.0
+"""The root mean square length of a non-empty window's scaled counts."""
 _STARTING_GROUP_WEIGHT = 0.03
 
 

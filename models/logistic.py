@@ -44,7 +44,7 @@ class PenalisedLogistic(RiskModel):
     }
 
     strengths: Sequence[float] = (0.00003, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
-    variance_floor: float = 0.01
+    variance_floor: float = 0.1
     static_strength: float = 0.25
     random_state: int = 0
 

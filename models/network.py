@@ -81,7 +81,7 @@ class OutcomeLayer(nn.Module):
 
     def __init__(self, context_size: int, static_size: int) -> None:
         super().__init__()
-        self.register_buffer("gains", torch.tensor([0.25] * context_size + [10.0] * static_size))
+        self.register_buffer("gains", torch.tensor([0.5] * context_size + [10.0] * static_size))
         self.weight = nn.Parameter(torch.zeros(1, context_size + static_size))
         self.bias = nn.Parameter(torch.zeros(1))
 

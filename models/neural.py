@@ -49,7 +49,7 @@ class NeuralRiskModel(RiskModel, Generic[Network]):
         network_: The torch module, with the weights of the best epoch.
     """
 
-    default_rates: ClassVar[Mapping[Optimiser, float]] = {"adamw": 0.002, "sgd": 0.05}
+    default_rates: ClassVar[Mapping[Optimiser, float]] = {"adamw": 0.004, "sgd": 0.15}
     search_space: ClassVar[SearchSpace] = {
         "rate_factor": (0.25, 0.5, 1.0, 2.0),
         "weight_decay": (0.1, 1.0, 3.0),
@@ -63,7 +63,7 @@ class NeuralRiskModel(RiskModel, Generic[Network]):
     dropout: float = 0.2
     batch_size: int = 256
     max_epochs: int = 30
-    patience: int = 3
+    patience: int = 2
     device: Device = "auto"
     random_state: int = 0
 
@@ -134,6 +134,7 @@ class VectorModel(NeuralRiskModel[Network]):
 class GroupModel(NeuralRiskModel[Network]):
     """A network on each group's log(1 + count), by window or over all windows."""
 
+    default_rates: ClassVar[Mapping[Optimiser, float]] = {"adamw": 0.008, "sgd": 0.15}
     by_window: ClassVar[bool] = True
 
     groups: NDArray[np.integer[Any]]

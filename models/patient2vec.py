@@ -1,6 +1,8 @@
 """Patient2Vec as an estimator."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ from ehrvec.models.neural import VectorModel
 from ehrvec.models.patient2vec_network import CodeAttention, Patient2VecNetwork
 from ehrvec.models.recurrent import Cell
 from ehrvec.models.samples import Samples
+from ehrvec.models.training import Optimiser
 
 
 @dataclass(eq=False, repr=False)
@@ -25,9 +28,11 @@ class Patient2Vec(VectorModel[Patient2VecNetwork]):
         cell: "gru" or "lstm".
     """
 
+    default_rates: ClassVar[Mapping[Optimiser, float]] = {"adamw": 0.004, "sgd": 0.05}
+
     hidden_size: int = 256
     hops: int = 3
-    penalty: float = 0.05
+    penalty: float = 0.02
     cell: Cell = "gru"
 
     def code_weights(self) -> NDArray[np.float32]:

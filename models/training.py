@@ -22,6 +22,9 @@ _WORTHWHILE_GAIN = 1e-4
 # SGD multiplies its decay by a far larger rate than AdamW does, and momentum compounds it.
 _SGD_DECAY_FACTOR = 0.001
 _SGD_GRADIENT_LIMIT = 1.0
+# With the usual 1e-8, a weight that only noise pulls on moves as fast as one that the outcome does. Gradients below
+# this take steps in proportion to their size, as under SGD.
+_ADAM_EPSILON = 5e-4
 
 Optimiser = Literal["adamw", "sgd"]
 
@@ -127,7 +130,7 @@ def _optimiser(network: RiskNetwork, settings: TrainingSettings) -> torch.optim.
     ]
     if sgd:
         return torch.optim.SGD(groups, lr=settings.rate, momentum=0.9, fused=True)
-    return torch.optim.AdamW(groups, lr=settings.rate, fused=True)
+    return torch.optim.AdamW(groups, lr=settings.rate, eps=_ADAM_EPSILON, fused=True)
 
 
 def _finite(loss: float) -> float:

@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ehrvec.models.network import WindowBatch
-from ehrvec.models.patient2vec_network import Patient2VecNetwork, redundancy
+from ehrvec.models.patient2vec_network import CodeAttention, Patient2VecNetwork, redundancy
 from ehrvec.models.samples import Samples
 
 CODES, DIMENSIONS, HIDDEN, HOPS, WINDOWS, STATIC, PENALTY = 12, 5, 6, 3, 4, 3, 0.3
@@ -45,11 +45,11 @@ def padded(samples, vectors):
 def in_our_terms(theirs, input_weight_factor):
     """The transcription's weights, or their gradients, under the network's names."""
     ours = {
-        "code_attention.filter.weight": theirs["convolution.weight"][:, :, 0],
-        "code_attention.filter.bias": theirs["convolution.bias"],
+        "inputs.filter.weight": theirs["convolution.weight"][:, :, 0],
+        "inputs.filter.bias": theirs["convolution.bias"],
         "window_attention.scores.weight": theirs["w_beta"],
     }
-    for gru, suffix in (("forward_gru", "l0"), ("backward_gru", "l0_reverse")):
+    for gru, suffix in (("directions.0", "l0"), ("directions.1", "l0_reverse")):
         ours[f"{gru}.from_input.weight"] = theirs[f"gru.weight_ih_{suffix}"] * input_weight_factor
         ours[f"{gru}.from_input.bias"] = theirs[f"gru.bias_ih_{suffix}"]
         ours[f"{gru}.from_state.weight"] = theirs[f"gru.weight_hh_{suffix}"]
@@ -59,7 +59,7 @@ def in_our_terms(theirs, input_weight_factor):
 
 def test_outputs_and_gradients_match_the_padded_equations():
     rng = np.random.default_rng(0)
-    days = rng.integers(1, 4, (40, WINDOWS, CODES)) * (rng.random((40, WINDOWS, CODES)) < 0.3)
+    days = rng.random((40, WINDOWS, CODES)) < 0.3
     days[0], days[10:35], days[1, :3], days[2, 3], days[3, 1] = 0, 0, 0, 0, 1
     samples = Samples(csr_array(days.reshape(-1, CODES)), rng.normal(size=(40, STATIC)), WINDOWS)
     labels = torch.tensor(rng.random(40) < 0.3).float()
@@ -67,12 +67,12 @@ def test_outputs_and_gradients_match_the_padded_equations():
         torch.manual_seed(0)
         vectors = torch.randn(CODES, DIMENSIONS)
         reference = PaddedPatient2Vec(DIMENSIONS, HIDDEN, HOPS, STATIC)
-        network = Patient2VecNetwork(vectors, STATIC, HIDDEN, HOPS, PENALTY, dropout=0)
+        network = Patient2VecNetwork(CodeAttention(vectors, dropout=0), STATIC, "gru", HIDDEN, HOPS, PENALTY)
     scale, gains, theirs = torch.tensor(0.25), network.outcome.gains, reference.state_dict()
     # A softmax over two classes is the sigmoid of the difference between their scores.
     weight, bias = theirs["linear.weight"].diff(dim=0), theirs["linear.bias"].diff()
     outcome = {"outcome.weight": weight / gains, "outcome.bias": bias, "outcome.gains": gains}
-    network.load_state_dict(in_our_terms(theirs, 1 / scale) | outcome | {"input_scale": scale})
+    network.load_state_dict(in_our_terms(theirs, 1 / scale) | outcome | {"inputs.scale": scale})
 
     risks, patients, expected_loss = reference(padded(samples, vectors), torch.tensor(samples.static), labels, PENALTY)
     output = network(WindowBatch.of(samples))

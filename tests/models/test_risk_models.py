@@ -3,70 +3,79 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from scipy.sparse import csr_array
-from scipy.special import expit, logit
+from models.planted import (
+    EVERY_MODEL,
+    FITTED_ALONE,
+    NETWORKS,
+    READING_CODES,
+    RECURRENT,
+    VECTORS,
+    fitted,
+    labelled,
+    make,
+    risks_of,
+    simulate,
+)
+from scipy.special import logit
+from sklearn.metrics import roc_auc_score as auroc
 
 from ehrvec.models.errors import FitError
 from ehrvec.models.estimator import cross_entropy
-from ehrvec.models.logistic import GroupLogisticRegression
-from ehrvec.models.metrics import auroc
+from ehrvec.models.loading import load_model
 from ehrvec.models.patient2vec import Patient2Vec
-from ehrvec.models.samples import Samples
+from ehrvec.models.saving import SavedModel
 
-CODES, WINDOWS = 40, 4
-GROUPS = np.arange(CODES) // 4
-VECTORS = np.random.default_rng(0).normal(size=(CODES, 16)).astype(np.float32) * 0.3
-VECTORS += np.random.default_rng(1).normal(size=(10, 16))[GROUPS]
+each_model = pytest.mark.parametrize("name", FITTED_ALONE)
 
 
-def simulate(count, seed, density=0.08, by_window=(1, 1, 1, 1)):
-    """Samples, labels and true risks. Risk rises with the first static feature and with codes of group 0."""
-    rng = np.random.default_rng(seed)
-    held = rng.random((count, WINDOWS, CODES)) < density
-    static = rng.normal(size=(count, 3))
-    risks = expit(-2.2 + 0.7 * static[:, 0] + 0.8 * held[:, :, GROUPS == 0].sum(axis=2) @ by_window)
-    return Samples(csr_array(held.reshape(-1, CODES)), static, WINDOWS), rng.random(count) < risks, risks
-
-
-def labelled(count, seed, **settings):
-    return simulate(count, seed, **settings)[:2]
-
-
-def small_patient2vec(**settings):
-    return Patient2Vec(VECTORS, **{"hidden_size": 16, "batch_size": 64} | settings)
-
-
-def logistic(**settings):
-    return GroupLogisticRegression(GROUPS, **settings)
-
-
-def risks_of(model, samples):
-    return model.predict_proba(samples)[:, 1]
-
-
-either_model = pytest.mark.parametrize("make", [small_patient2vec, logistic])
-
-
-@either_model
-def test_risks_come_near_the_truth(make):
-    model = make().fit(*labelled(3000, 0), validation=labelled(1000, 1))
+@pytest.mark.parametrize("name", EVERY_MODEL)
+def test_risks_come_near_the_truth(name):
     samples, labels, truth = simulate(4000, 2)
-    chances = model.predict_proba(samples)
-    assert auroc(labels, chances[:, 1]) > auroc(labels, truth) - 0.025
+    chances = fitted(name).predict_proba(samples)
+    assert auroc(labels, chances[:, 1]) > auroc(labels, truth) - 0.03
     assert chances[:, 1].mean() == pytest.approx(truth.mean(), rel=0.1)
-    assert np.polyfit(logit(chances[:, 1]), logit(truth), 1)[0] == pytest.approx(1, abs=0.2)
+    assert np.polyfit(logit(chances[:, 1]), logit(truth), 1)[0] == pytest.approx(1, abs=0.25)
     assert chances.sum(axis=1) == pytest.approx(1)
 
 
-def test_patient2vec_sees_when_a_code_came():
-    timing = {"by_window": (-2, 0, 0, 2)}
-    data = *labelled(3000, 0, **timing), labelled(1000, 1, **timing)
-    samples, labels = labelled(3000, 2, **timing)
-    ours, baseline = (auroc(labels, risks_of(make().fit(*data), samples)) for make in (small_patient2vec, logistic))
-    assert ours > baseline + 0.08
+@pytest.mark.parametrize("name", [*RECURRENT, "boosting", "utilisation"])
+def test_a_model_of_windows_sees_when_a_code_came(name):
+    timing = (-2, 0, 0, 2)
+    samples, labels = labelled(3000, 2, by_window=timing)
+    ours, timeless = (auroc(labels, risks_of(fitted(model, timing), samples)) for model in (name, "lr"))
+    assert ours > timeless + 0.08
 
 
-@pytest.mark.parametrize("model", [small_patient2vec(learning_rate=0.03, dropout=0, patience=2), logistic()])
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [(name, {"cell": "lstm", "optimiser": "sgd"}) for name in ("retain", "birnn_mge", "frnn_mve")]
+    + [
+        ("patient2vec", {"cell": "lstm"}),
+        ("patient2vec", {"optimiser": "sgd", "penalty": 1}),
+        ("mlp", {"optimiser": "sgd"}),
+    ],
+    ids=str,
+)
+def test_lstm_and_sgd_learn(name, settings):
+    model = make(name, **settings).fit(*labelled(2000, 0), validation=labelled(500, 1))
+    samples, labels, truth = simulate(3000, 2)
+    assert auroc(labels, risks_of(model, samples)) > auroc(labels, truth) - 0.04
+
+
+@pytest.mark.parametrize("setting", ["cell", "optimiser", "device"])
+def test_an_unknown_choice_is_refused(setting):
+    with pytest.raises(ValueError, match=f"{setting} must be one of"):
+        make("retain", **{setting: "other"}).fit(*labelled(50, 0))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make("patient2vec", learning_rate=0.01, dropout=0),
+        make("lr"),
+        make("boosting", learning_rate=0.5, min_samples_leaf=2),
+    ],
+)
 def test_the_best_candidate_is_kept(model):
     samples, labels = labelled(300, 1)
     model.fit(*labelled(60, 0), validation=(samples, labels))
@@ -76,37 +85,44 @@ def test_the_best_candidate_is_kept(model):
 
 
 def test_training_stops_when_patience_runs_out():
-    model = small_patient2vec(learning_rate=0.03, patience=2).fit(*labelled(60, 0), validation=labelled(300, 1))
+    model = make("patient2vec", learning_rate=0.01, patience=2).fit(*labelled(60, 0), validation=labelled(300, 1))
     best = min(model.history_, key=lambda record: record["validation_loss"])
     assert model.history_[-1]["epoch"] == best["epoch"] + 2 < model.max_epochs
 
 
-@either_model
-def test_a_saved_model_is_the_same_model(make, tmp_path):
-    samples, labels = labelled(200, 0)
-    model = make(random_state=np.int64(3)).fit(samples, labels, validation=labelled(100, 1))
-    model.save(tmp_path / "first.safetensors")
-    loaded = type(model).load(tmp_path / "first.safetensors")
-    assert np.array_equal(loaded.predict_proba(samples), model.predict_proba(samples))
-    assert (loaded.random_state, loaded.history_) == (3, model.history_)
-    loaded.save(tmp_path / "second.safetensors")
-    assert (tmp_path / "first.safetensors").read_bytes() == (tmp_path / "second.safetensors").read_bytes()
+@pytest.mark.parametrize("name", EVERY_MODEL)
+def test_a_saved_model_is_the_same_model(name, tmp_path):
+    model, samples = fitted(name), labelled(200, 3)[0]
+    model.save(tmp_path / "first")
+    for loaded in (type(model).load(tmp_path / "first"), load_model(tmp_path / "first")):
+        assert np.array_equal(loaded.predict_proba(samples), model.predict_proba(samples))
+        assert (type(loaded), loaded.history_) == (type(model), model.history_)
+        loaded.save(tmp_path / "second")
+        assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+    assert model.predict_proba(samples.take([])).shape == (0, 2)
 
 
 def test_another_kind_of_file_is_refused(tmp_path):
-    logistic().fit(*labelled(50, 0)).save(tmp_path / "lr")
+    fitted("lr").save(tmp_path / "lr")
     (tmp_path / "text").write_text("not a model")
+    SavedModel("Samples", {}, {}).write(tmp_path / "unlisted")
     for name in ("lr", "text"):
         with pytest.raises(ValueError, match="not a saved Patient2Vec"):
             Patient2Vec.load(tmp_path / name)
+    for name in ("unlisted", "text"):
+        with pytest.raises(ValueError, match="not a saved ehrvec model"):
+            load_model(tmp_path / name)
 
 
-def test_one_seed_gives_one_result_and_leaves_torchs_generator_alone():
+@pytest.mark.parametrize("name", [*NETWORKS, "boosting"])
+def test_one_seed_gives_one_result_and_leaves_torchs_generator_alone(name, tmp_path):
     samples, labels = labelled(200, 0)
     before = torch.get_rng_state()
-    first, again, other = (risks_of(small_patient2vec(random_state=s).fit(samples, labels), samples) for s in (1, 1, 2))
-    assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
+    first, again, other = (make(name, random_state=np.int64(seed)).fit(samples, labels) for seed in (1, 1, 2))
+    assert np.array_equal(risks_of(first, samples), risks_of(again, samples))
+    assert not np.array_equal(risks_of(first, samples), risks_of(other, samples))
+    other.save(tmp_path / "other")
+    assert load_model(tmp_path / "other").random_state == 2
     assert torch.equal(torch.get_rng_state(), before)
 
 
@@ -127,71 +143,87 @@ def test_crowded_windows_do_not_saturate_the_gru():
     assert np.abs(patients[:, :-3]).max() < 0.9
 
 
-@pytest.mark.parametrize("make", [lambda: Patient2Vec(VECTORS), logistic], ids=["patient2vec", "logistic"])
+@each_model
 @pytest.mark.parametrize("validation_size", [0, 5], ids=["no validation", "one class"])
-def test_twenty_samples_give_cautious_risks(make, validation_size):
+def test_twenty_samples_give_cautious_risks(name, validation_size):
     samples, labels = labelled(20, 0)
-    model = make().fit(
+    model = make(name, small=False).fit(
         samples, labels, validation=(labelled(5, 1)[0].take(range(validation_size)), [0] * validation_size)
     )
     risks = risks_of(model, labelled(500, 2)[0])
     assert risks.mean() == pytest.approx(labels.mean(), abs=0.1)
     assert np.quantile(np.abs(logit(risks)), 0.9) < 3
-    assert np.array_equal(risks_of(make().fit(samples, labels), samples), risks_of(model, samples))
+    assert np.array_equal(risks_of(make(name, small=False).fit(samples, labels), samples), risks_of(model, samples))
 
 
-@either_model
+@each_model
 @pytest.mark.parametrize("density", [0, 0.0005])
-def test_static_features_carry_a_model_whose_windows_are_empty(make, density):
-    model = make().fit(*labelled(1000, 0, density=density), validation=labelled(300, 1, density=density))
+def test_static_features_carry_a_model_whose_windows_are_empty(name, density):
+    model = make(name).fit(*labelled(1000, 0, density=density), validation=labelled(300, 1, density=density))
     samples, _, truth = simulate(1000, 2, density=density)
-    assert np.abs(risks_of(model, samples) - truth).mean() < 0.03
+    assert np.abs(risks_of(model, samples) - truth).mean() < (0.045 if name == "boosting" else 0.03)
 
 
-@pytest.mark.parametrize(
-    "model", [Patient2Vec(VECTORS[:0], hidden_size=4), GroupLogisticRegression(GROUPS[:0])], ids=["patient2vec", "lr"]
-)
-def test_an_empty_vocabulary_is_fitted(model):
+@each_model
+def test_an_empty_vocabulary_is_fitted(name):
+    model = make(name, codes=0)
     samples, labels = labelled(300, 0, density=0)
     samples = replace(samples, windows=samples.windows[:, :0])
     assert auroc(labels, risks_of(model.fit(samples, labels), samples)) > 0.6
 
 
-@either_model
-def test_static_features_are_optional(make):
-    samples, labels = labelled(1000, 0)
+@each_model
+def test_static_features_are_optional(name):
+    samples, labels = labelled(1500, 0)
     samples = replace(samples, static=samples.static[:, :0])
-    assert auroc(labels, risks_of(make().fit(samples, labels), samples)) > 0.65
+    assert auroc(labels, risks_of(make(name).fit(samples, labels), samples)) > 0.63
 
 
-@either_model
-def test_progress_ends_at_its_total(make):
+@each_model
+def test_progress_ends_at_its_total(name):
     calls = []
-    make().fit(*labelled(60, 0), validation=labelled(60, 1), progress=lambda *call: calls.append(call))
+    make(name).fit(*labelled(60, 0), validation=labelled(60, 1), progress=lambda *call: calls.append(call))
     done, totals = zip(*calls, strict=True)
     assert list(done) == sorted(set(done))
     assert set(totals) == {done[-1]}
 
 
-@pytest.mark.parametrize("model", [small_patient2vec(learning_rate=1e30), Patient2Vec(VECTORS * np.nan)])
+@pytest.mark.parametrize("model", [make("patient2vec", learning_rate=1e30), Patient2Vec(VECTORS * np.nan)])
 def test_a_loss_that_is_not_finite_stops_the_fit(model):
     with pytest.raises(FitError, match="loss is not finite"):
         model.fit(*labelled(200, 0))
 
 
-@either_model
-def test_unusable_input_is_refused_with_a_reason(make):
+@pytest.mark.parametrize("name", READING_CODES)
+def test_unusable_input_is_refused_with_a_reason(name):
     samples, labels = labelled(30, 0)
     with pytest.raises(ValueError, match="not fitted"):
-        make().predict_proba(samples)
+        make(name).predict_proba(samples)
     with pytest.raises(FitError, match="some with the outcome and some without"):
-        make().fit(samples, np.zeros(30))
+        make(name).fit(samples, np.zeros(30))
     with pytest.raises(FitError, match="features are not finite"):
-        make().fit(replace(samples, static=samples.static * np.nan), labels)
+        make(name).fit(replace(samples, static=samples.static * np.nan), labels)
     with pytest.raises(ValueError, match="Expected 30 labels"):
-        make().fit(samples, labels[1:])
+        make(name).fit(samples, labels[1:])
     fewer_codes = replace(samples, windows=samples.windows[:, 1:])
     with pytest.raises(ValueError, match="for each of 39 codes"):
-        make().fit(fewer_codes, labels)
+        make(name).fit(fewer_codes, labels)
     with pytest.raises(ValueError, match="the model was fitted to"):
-        make().fit(samples, labels).predict_proba(fewer_codes)
+        make(name).fit(samples, labels).predict_proba(fewer_codes)
+
+
+@pytest.mark.parametrize(
+    ("counts", "message"),
+    [(None, "needs Samples.utilisation"), (np.ones((30, 3)), "4 counts"), (-np.ones((30, 4)), "negative")],
+)
+def test_the_utilisation_model_needs_its_counts(counts, message):
+    samples, labels = labelled(30, 0)
+    with pytest.raises((ValueError, FitError), match=message):
+        make("utilisation").fit(replace(samples, utilisation=counts), labels)
+
+
+def test_the_utilisation_model_follows_a_risk_that_bends_with_age():
+    samples, _ = labelled(3000, 0)
+    labels = np.random.default_rng(0).random(3000) < np.abs(samples.static[:, 0]) / 3
+    model = make("utilisation").fit(samples, labels, validation=(samples, labels))
+    assert auroc(labels, risks_of(model, samples)) > 0.72

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -28,3 +30,9 @@ def test_each_stored_entry_is_one_distinct_code():
 def test_windows_and_static_features_must_be_of_the_same_samples():
     with pytest.raises(ValueError, match="window_count"):
         Samples(THREE.windows, THREE.static, 4)
+
+
+def test_counts_of_care_go_with_their_samples():
+    assert replace(THREE, utilisation=[[1], [2], [3]]).take([2, 0]).utilisation.tolist() == [[3], [1]]
+    with pytest.raises(ValueError, match="a row for each of 3"):
+        replace(THREE, utilisation=[[1], [2]])

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,6 +18,7 @@ from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.section import Format
 from ehrvec.pipeline.store.code import code_digest
 from ehrvec.pipeline.store.folder import WORK
+from ehrvec.pipeline.store.holding import hold
 from ehrvec.pipeline.store.manifest import MANIFEST, File, Manifest, Part, digest
 from ehrvec.pipeline.store.output import Output, read_outputs
 from ehrvec.pipeline.store.publishing import publish, recover
@@ -43,6 +45,10 @@ class Study:
     settings: Settings
     format: Format
     buckets: int
+
+    def hold(self, owner: str | None = None) -> AbstractContextManager[None]:
+        """Lock the output folder for a run. Processes that give the same `owner`, such as a run id, share it."""
+        return hold(self.settings.out, owner)
 
     def build(self, stage: Stage, progress: Progress = no_progress) -> Built:
         out = self.settings.out

@@ -1,0 +1,18 @@
+"""The file system's errors, as messages."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ehrvec.pipeline.errors import EhrvecError
+
+
+@contextmanager
+def file_faults(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise EhrvecError(f"{out}: the disk is full. Make room and run again; finished work is kept.") from None
+        raise EhrvecError(f"{error.filename or out}: {error.strerror or error}.") from None

@@ -57,10 +57,10 @@ class Database:
     def view(self, name: str, paths: Iterable[Path]) -> None:
         self.connection.read_parquet(literal_paths(paths), hive_partitioning=False).create_view(name)
 
-    def create(self, file: str, name: str | None = None) -> None:
-        """Let later queries read a file's result. A view cannot hold parameters, so a file with any becomes a table."""
+    def create(self, file: str, stored: bool = False) -> None:
+        """Let later queries read a file's result: as a view, or if it is read often or has parameters, as a table."""
         sql = read_sql(file)
-        self.execute(f"CREATE TEMP {'TABLE' if parameters(sql) else 'VIEW'} {name or relation_name(file)} AS\n{sql}")
+        self.execute(f"CREATE TEMP {'TABLE' if stored or parameters(sql) else 'VIEW'} {relation_name(file)} AS\n{sql}")
 
     def write(self, select: str, path: Path, **values: Any) -> None:
         self.execute(f"COPY ({select}\n) TO $target (FORMAT parquet, COMPRESSION zstd)", target=str(path), **values)

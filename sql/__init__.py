@@ -37,5 +37,10 @@ def words(sql: str) -> set[str]:
     return set(re.findall(r"\w+", _without_comments(sql)))
 
 
+def sources(sql: str) -> set[str]:
+    """The tables that a query reads."""
+    return set(re.findall(r"(?:FROM|JOIN)\s+(\w+)", _without_comments(sql)))
+
+
 def _without_comments(sql: str) -> str:
     return re.sub(r"(?m)^\s*--.*", "", sql)

@@ -74,16 +74,15 @@ def open_scan(database: Database, location: Location, table: Table, encoding: st
 def typed_rows(scan: Scan, table: Table) -> str:
     """A query of the table's columns. Rows with nothing in any of them are passed over."""
     cells = ", ".join(f"{_cell(scan, column)} AS {column.name}_cell" for column in table.columns)
-    filled = " OR ".join(f"{column.name}_cell IS NOT NULL" for column in table.columns)
+    filled = " ".join(f"WHEN {_cell(scan, column)} IS NOT NULL THEN TRUE" for column in table.columns)
     values = ", ".join(f"{_value(scan, column)} AS {quoted(column.name)}" for column in table.columns)
     kept = [quoted(column.name) for column in table.columns] + [
         f"if({column.name} IS NULL, {column.name}_cell::VARCHAR, NULL) AS {column.name}{UNREAD}"
         for column in table.columns
         if column.kind != "text"
     ]
-    return (
-        f"SELECT {', '.join(kept)} FROM (SELECT *, {values} FROM (SELECT {cells} FROM {scan.relation}) WHERE {filled})"
-    )
+    rows = f"SELECT {cells} FROM {scan.relation} WHERE CASE {filled} END"
+    return f"SELECT {', '.join(kept)} FROM (SELECT *, {values} FROM ({rows}))"
 
 
 def _is_typed(scan: Scan, column: Column) -> bool:

@@ -9,7 +9,7 @@ from ehrvec.pipeline.extract.scans import column_names
 from ehrvec.pipeline.extract.schemas import FORMAT_NAMES, TABLES
 from ehrvec.pipeline.settings.section import Format
 
-BYTES_A_BUCKET = 64_000_000
+BYTES_A_BUCKET = 200_000_000
 COMPRESSION = 5
 MOST_BUCKETS = 512
 

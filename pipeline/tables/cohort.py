@@ -23,8 +23,10 @@ _SAMPLED_FROM = (patients, stays, observation_periods, events, rollups, splits, 
 
 
 def _sampling(task: Task) -> list[str]:
-    measuring = ["study/tokens", "study/samples/to_measure", "study/window_codes", "study/window_sizes"]
-    return [f"study/index_dates/{task.index or 'own_table'}", "study/eligibility", *measuring]
+    """The steps up to the eligible samples, and the sizes of their windows if the task leaves out the busiest."""
+    measuring = ["study/tokens", "study/samples/eligible", "study/window_codes", "study/window_sizes/measured"]
+    sizes = measuring if task.busiest_window_quantile else ["study/window_sizes/unmeasured"]
+    return [f"study/index_dates/{task.index or 'own_table'}", "study/eligibility", *sizes]
 
 
 @stage("cohort", deps=(observation_periods, visits), settings=("task",))

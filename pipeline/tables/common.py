@@ -72,7 +72,7 @@ def stays(plan: Plan) -> list[Job]:
 @stage("common", deps=(extract, reference, patients, visits, stays), checks=(FEW_DROPPED,), review=_warn_of_losses)
 def events(plan: Plan) -> list[Job]:
     """One row a recorded diagnosis, procedure or drug, dated when it can be known."""
-    return by_bucket(plan, [*source_sql(plan.format, "recorded_events"), "study/events"], "ALL")
+    return by_bucket(plan, [*source_sql(plan.format, "recorded_events"), "study/events"], order=None)
 
 
 def _refuse_unplaced(plan: Plan, work: Work, table: Output) -> Facts:

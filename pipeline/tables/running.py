@@ -10,7 +10,7 @@ from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import WHOLE, Files, bucket_file
 from ehrvec.pipeline.store.stage import Job, Plan, add_up, job
 from ehrvec.pipeline.store.work import Work
-from ehrvec.sql import parameters, read_sql, relation_name, words
+from ehrvec.sql import parameters, read_sql, relation_name, sources, words
 
 FATE = ("origin", "dropped", "repaired")
 
@@ -39,7 +39,9 @@ def query(
     return Query(steps, counts, tables, {name: values[name] for name in parameters(sql)})
 
 
-def by_bucket(plan: Plan, steps: Sequence[str], order: str, counts: Sequence[str] = (), **values: Any) -> list[Job]:
+def by_bucket(
+    plan: Plan, steps: Sequence[str], order: str | None, counts: Sequence[str] = (), **values: Any
+) -> list[Job]:
     """Jobs that write the last of `steps`, sorted by `order`. The `counts` queries of `written` become facts."""
     return [
         job(f"bucket {bucket}", write_table, query(plan, steps, counts, bucket, values), order, bucket_file(bucket))
@@ -47,17 +49,17 @@ def by_bucket(plan: Plan, steps: Sequence[str], order: str, counts: Sequence[str
     ]
 
 
-def whole(plan: Plan, steps: Sequence[str], order: str, counts: Sequence[str] = (), **values: Any) -> list[Job]:
+def whole(plan: Plan, steps: Sequence[str], order: str | None, counts: Sequence[str] = (), **values: Any) -> list[Job]:
     """The same for a table that is not about single patients."""
     return [job("all", write_table, query(plan, steps, counts, None, values), order, WHOLE)]
 
 
-def write_table(work: Work, query: Query, order: str, file: str) -> Facts:
+def write_table(work: Work, query: Query, order: str | None, file: str) -> Facts:
     # One thread writes the same bytes for the same rows, so an unchanged bucket leaves later keys as they were.
     with connect(work, query.tables, threads=1, **query.values) as database:
         facts = run_steps(database, query.steps)
         name = relation_name(query.steps[-1])
-        database.write(f"SELECT * FROM {name} ORDER BY {order}", work.folder / file)
+        database.write(f"SELECT * FROM {name}" + (f" ORDER BY {order}" if order else ""), work.folder / file)
         database.view("written", [work.folder / file])
         patients = (
             "count(DISTINCT subject_id)" if "subject_id" in database.connection.table("written").columns else "count(*)"
@@ -69,10 +71,10 @@ def write_table(work: Work, query: Query, order: str, file: str) -> Facts:
 def run_steps(database: Database, steps: Sequence[str]) -> Facts:
     """Create each step's table. One that says which rows are `dropped` is tallied, and later steps see the rest."""
     tallies = []
-    for file in steps:
+    for position, file in enumerate(steps):
         sql, name = read_sql(file), relation_name(file)
         if " AS dropped" not in sql:
-            database.create(file)
+            database.create(file, stored=sum(name in sources(read_sql(later)) for later in steps[position + 1 :]) > 1)
             continue
         database.execute(f"CREATE TEMP TABLE judged_rows AS\n{sql}")
         tallies.append(database.counts("counts/tally"))

@@ -1,7 +1,13 @@
 -- How the text of a cell becomes a value. Each gives NULL for what it cannot read with certainty.
 
+CREATE MACRO unless_missing(cell) AS if(
+    cell IN ('', 'NULL', 'null', 'NA', 'N/A', '#N/A', '\N', 'NaN', 'nan', 'NaT'), NULL, cell
+);
+
+-- Trimming is slow, and few cells need it.
 CREATE MACRO as_text(cell) AS CASE
-    WHEN trim(cell) NOT IN ('', 'NULL', 'null', 'NA', 'N/A', '#N/A', '\N', 'NaN', 'nan', 'NaT') THEN trim(cell)
+    WHEN prefix(cell, ' ') OR suffix(cell, ' ') THEN unless_missing(trim(cell))
+    ELSE unless_missing(cell)
 END;
 
 -- A cast alone would round 1.5 and 1.2E+18. Past 15 digits, a number that went through a float has lost its end.
@@ -18,7 +24,7 @@ END;
 -- Spellings with a four-digit year that leave no doubt about day and month.
 -- The date as written counts, so a time and a zone are cut off and never applied.
 CREATE MACRO as_date(cell) AS CASE
-    WHEN cell LIKE '____-__-__%' AND cell[11] IN ('', ' ', 'T') THEN try_cast(left(cell, 10) AS DATE)
+    WHEN cell LIKE '____-__-__ %' OR cell LIKE '____-__-__' THEN try_cast(left(cell, 10) AS DATE)
     WHEN regexp_matches(cell, '^[12]\d{7}(\.0+$|$|[ T]|\d{6}$)') THEN try_strptime(left(cell, 8), '%Y%m%d')::DATE
     WHEN regexp_matches(cell, '^\d{4}[-/.]\d{1,2}[-/.]\d{1,2}($|[ T])')
         THEN try_cast(translate(regexp_extract(cell, '^[-/.\d]+'), '/.', '--') AS DATE)

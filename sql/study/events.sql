@@ -26,12 +26,20 @@ dated AS (
         ON recorded.subject_id = named_visits.subject_id AND recorded.visit_id = named_visits.visit_id
 ),
 
+stay_days AS (
+    SELECT
+        subject_id,
+        end_date,
+        start_date + unnest(range(end_date - start_date + 1))::INTEGER AS day
+    FROM stays
+),
+
 placed AS (
     SELECT
         dated.*,
-        if(dated.earliest <= stays.end_date, stays.end_date, NULL) AS stay_end
+        stay_days.end_date AS stay_end
     FROM dated
-    ASOF LEFT JOIN stays ON dated.subject_id = stays.subject_id AND dated.earliest >= stays.start_date
+    LEFT JOIN stay_days ON dated.subject_id = stay_days.subject_id AND dated.earliest = stay_days.day
 )
 
 SELECT

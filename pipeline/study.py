@@ -1,5 +1,6 @@
 """Opening a study: recognise the source, resolve the task, and claim the output folder."""
 
+import shutil
 from pathlib import Path
 
 from ehrvec.pipeline.errors import EhrvecError
@@ -11,20 +12,22 @@ from ehrvec.pipeline.settings.learning import Models
 from ehrvec.pipeline.settings.loading import expanded
 from ehrvec.pipeline.settings.section import Format
 from ehrvec.pipeline.settings.study import Split
+from ehrvec.pipeline.store.access import restrict
 from ehrvec.pipeline.store.building import Study
-from ehrvec.pipeline.store.folder import Identity, claim, read_identity
+from ehrvec.pipeline.store.claiming import claim
+from ehrvec.pipeline.store.disk import flush
+from ehrvec.pipeline.store.faults import file_faults
+from ehrvec.pipeline.store.folder import DEMO_EXTRACT, IDENTITY, WORK, Identity, read_identity
+from ehrvec.pipeline.store.holding import lock
 from ehrvec.pipeline.store.work import Progress, no_progress
 
-DEMO_EXTRACT = "synthetic_extract"
 DEMO_PATIENTS = 5_000
 
 
 def open_study(settings: Settings, progress: Progress = no_progress) -> Study:
     """With no source set, a synthetic extract is written into the output folder, and `progress` hears of that."""
-    try:
+    with file_faults(settings.out):
         return _open(settings.model_copy(update={"out": settings.out}).with_paths(_absolute), progress)
-    except OSError as error:
-        raise EhrvecError(f"{error.filename or settings.out}: {error.strerror or error}.") from None
 
 
 def _absolute(path: Path) -> Path:
@@ -38,6 +41,8 @@ def _open(settings: Settings, progress: Progress) -> Study:
     if settings.source:
         if out.is_relative_to(settings.source):
             raise EhrvecError(f"{out} is inside the source, which ehrvec never writes to. Choose a folder outside it.")
+        if (out / IDENTITY).exists() and settings.source.is_relative_to(out) and settings.source != out / DEMO_EXTRACT:
+            raise EhrvecError(f"The source is inside {out}, which ehrvec writes to. Choose another output folder.")
         source = recognise(settings.source, settings.reading.encoding)
         format, buckets = source.format, source.buckets
     if settings.frozen.validation:
@@ -52,14 +57,27 @@ def _open(settings: Settings, progress: Progress) -> Study:
     assert settings.source is not None
     buckets = settings.compute.buckets or (read_identity(settings.reuse).buckets if settings.reuse else buckets)
     name = settings.source.relative_to(out) if settings.source.is_relative_to(out) else settings.source
-    identity = claim(
-        out, Identity(source=str(name), task=task.question | {"validates": settings.frozen.validation}, buckets=buckets)
-    )
+    question = task.question | {"validates": settings.frozen.validation}
+    identity = claim(out, Identity(source=str(name), task=question, buckets=buckets), settings.compute.group_access)
     if not settings.source.exists():
-        from ehrvec.pipeline.synth import write_extract
-
-        write_extract(settings.source, format, DEMO_PATIENTS, progress=progress)
+        _write_demo(out, format, settings.compute.group_access, progress)
     return Study(settings, format, identity.buckets)
+
+
+def _write_demo(out: Path, format: Format, group_access: bool, progress: Progress) -> None:
+    from ehrvec.pipeline.synth import write_extract
+
+    workshop = out / WORK / DEMO_EXTRACT
+    draft = workshop / "draft"
+    with lock(out, f"{DEMO_EXTRACT}.lock"):
+        shutil.rmtree(workshop, ignore_errors=True)
+        if not (out / DEMO_EXTRACT).exists():
+            write_extract(draft, format, DEMO_PATIENTS, progress=progress)
+            for path in filter(Path.is_file, draft.rglob("*")):
+                flush(path)
+            restrict([draft, *draft.rglob("*")], group_access)
+            draft.rename(out / DEMO_EXTRACT)
+            workshop.rmdir()
 
 
 def _for_validation(settings: Settings, format: Format) -> Settings:

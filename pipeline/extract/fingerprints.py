@@ -1,38 +1,25 @@
-"""Hashes of input files, remembered so that an unchanged file is not read again."""
+"""Hashes of input files, remembered so that an unchanged file is not read again and a changing one is caught."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ehrvec.pipeline.store.folder import WORK
-from ehrvec.pipeline.store.manifest import Record, digest, sha256
-
-
-class _Remembered(Record):
-    hashes: dict[str, str]
+from ehrvec.pipeline.store.inputs import Inputs, state, with_log
+from ehrvec.pipeline.store.manifest import sha256
 
 
 def fingerprint(paths: Iterable[Path], out: Path, asset: str) -> dict[Path, str]:
-    memory = out / WORK / f"{asset}.fingerprints.json"
-    known = (_Remembered.read(memory) or _Remembered(hashes={})).hashes
-    states = {path: _state(path) for path in paths}
+    known = Inputs.of(out, asset)
+    states = {path: state(path) for path in paths}
     with ThreadPoolExecutor() as executor:
-        hashes = dict(zip(states, executor.map(lambda at: known.get(states[at]) or _hash(at), states), strict=True))
-    _Remembered(hashes={states[path]: hashed for path, hashed in hashes.items()}).write(memory)
-    return hashes
-
-
-def _with_log(path: Path) -> list[Path]:
-    """A DuckDB file's latest changes may still be in its write-ahead log."""
-    log = path.with_name(f"{path.name}.wal")
-    return [path, log] if log.exists() else [path]
-
-
-def _state(path: Path) -> str:
-    # The change time gives away an edit whose modification time was put back.
-    stats = [file.stat() for file in _with_log(path)]
-    return digest([str(path), [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino) for stat in stats]])
+        hashes = list(executor.map(lambda path: known.hashes.get(states[path]) or _hash(path), states))
+    found = Inputs(
+        states={str(path): now for path, now in states.items()}, hashes=dict(zip(states.values(), hashes, strict=True))
+    )
+    if found != known:
+        found.write(Inputs.place(out, asset))
+    return dict(zip(states, hashes, strict=True))
 
 
 def _hash(path: Path) -> str:
-    return "+".join(map(sha256, _with_log(path)))
+    return "+".join(map(sha256, with_log(path)))

@@ -4,29 +4,35 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import AbstractContextManager
+from concurrent.futures import as_completed
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any, cast
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.section import Format
+from ehrvec.pipeline.store.access import restrict, with_folders
 from ehrvec.pipeline.store.code import code_digest
+from ehrvec.pipeline.store.disk import copy, link
+from ehrvec.pipeline.store.faults import file_faults
 from ehrvec.pipeline.store.folder import WORK
-from ehrvec.pipeline.store.holding import hold
-from ehrvec.pipeline.store.manifest import MANIFEST, File, Manifest, Part, digest
+from ehrvec.pipeline.store.holding import hold, lock
+from ehrvec.pipeline.store.inputs import Inputs
+from ehrvec.pipeline.store.manifest import MANIFEST, Manifest, Part, digest
 from ehrvec.pipeline.store.output import Output, read_outputs
 from ehrvec.pipeline.store.publishing import publish, recover
 from ehrvec.pipeline.store.stage import Job, Plan, Skip, Stage, add_up
-from ehrvec.pipeline.store.work import Progress, Work, no_progress
+from ehrvec.pipeline.store.work import Pool, Progress, Work, local_pool, no_progress
+from ehrvec.pipeline.store.workshop import PART, PARTS, Bench, clear_leftovers
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-PART = "_part.json"
 
 
 @dataclass(frozen=True)
@@ -53,17 +59,17 @@ class Study:
     def build(self, stage: Stage, progress: Progress = no_progress) -> Built:
         out = self.settings.out
         workshop = out / WORK / stage.name
-        try:
-            with FileLock(out / WORK / f"{stage.name}.lock", blocking=False):
-                workshop.mkdir(exist_ok=True)
-                recover(out / stage.name, workshop)
-                built = _Builder(self, stage, workshop, progress).build()
-                shutil.rmtree(workshop)
-                return built
-        except Timeout:
-            raise EhrvecError(f"{out}: another run is building {stage.name}. Wait for it to end.") from None
-        except OSError as error:
-            raise EhrvecError(f"{error.filename or out}: {error.strerror or error}.") from None
+        with file_faults(out):
+            try:
+                with lock(out, f"{stage.name}.lock", blocking=False):
+                    (workshop / PARTS).mkdir(parents=True, exist_ok=True)
+                    recover(out / stage.name, workshop)
+                    clear_leftovers(workshop)
+                    built = _Builder(self, stage, workshop, progress).build()
+                    shutil.rmtree(workshop)
+                    return built
+            except Timeout:
+                raise EhrvecError(f"{out}: another run is building {stage.name}. Wait for it to end.") from None
 
     def plan(self, stage: Stage) -> Plan:
         outputs = read_outputs(self.settings.out, *(dep.name for dep in stage.deps))
@@ -104,7 +110,9 @@ class _Builder:
             return self._build(self.stage.plan(self.plan))
         except Skip as skip:
             manifest = self.blank.model_copy(update={"skipped": str(skip)})
-            return self._built(self._publish(self._staged(), manifest), f"skipped: {skip}")
+            if manifest != self.current:
+                self._publish(self._staged(), manifest)
+            return self._built(manifest, f"skipped: {skip}")
 
     def _built(self, manifest: Manifest, status: str) -> Built:
         output = Output(self.stage.name, self.folder, manifest)
@@ -122,18 +130,21 @@ class _Builder:
                 return self._built(current, "up to date")
 
         missing = [job for job in jobs if job.name not in found]
-        found |= self._run(missing, keys)
+        if missing:
+            with TemporaryDirectory(dir=self.workshop, ignore_cleanup_errors=True) as scratch:
+                made = self._run(missing, keys, Path(scratch))
+            found |= {name: (self.workshop / PARTS / part.key, part) for name, part in made.items()}
         staged = self._staged()
         parts = {job.name: self._gather(*found[job.name], staged) for job in jobs}
         facts = add_up(part.facts for part in parts.values())
         manifest = self.blank.model_copy(update={"parts": parts, "facts": facts})
         if self.stage.review:
             work = Work(staged, self.workshop / "review", self.workers, self.compute.worker_memory_mb)
+            work.scratch.mkdir()
             manifest.facts = self.stage.review(self.plan, work, Output(self.stage.name, staged, manifest))
         reused = any(folder == self.donor for folder, _ in found.values())
-        return self._built(
-            self._publish(staged, manifest), "built" if missing else "reused" if reused else "up to date"
-        )
+        self._publish(staged, manifest)
+        return self._built(manifest, "built" if missing else "reused" if reused else "up to date")
 
     def _finished(self, keys: dict[str, str]) -> dict[str, tuple[Path, Part]]:
         """Parts that need no work: published already, left by an interrupted run, or in the folder to reuse."""
@@ -142,7 +153,7 @@ class _Builder:
         for name, key in keys.items():
             for folder, part in [
                 (self.folder, self.current.parts.get(name) if self.current else None),
-                (self.workshop / key, Part.read(self.workshop / key / PART)),
+                (self.workshop / PARTS / key, Part.read(self.workshop / PARTS / key / PART)),
                 (self.donor, donated.parts.get(name) if donated else None),
             ]:
                 if folder and part and part.key == key and part.is_in(folder):
@@ -150,35 +161,44 @@ class _Builder:
                     break
         return found
 
-    def _run(self, jobs: list[Job], keys: dict[str, str]) -> dict[str, tuple[Path, Part]]:
-        workers = self.workers
-        at_once = max(1, min(workers, len(jobs))) if self.stage.side_by_side else 1
+    def _run(self, jobs: list[Job], keys: dict[str, str], scratch: Path) -> dict[str, Part]:
+        parts, inputs = self.workshop / PARTS, Inputs.of(self.plan.out, self.stage.name)
+        for job in jobs:
+            shutil.rmtree(parts / keys[job.name], ignore_errors=True)
+        pool, jobs_pool = self._pools(scratch)
+        bench = Bench(parts, scratch, inputs, self.workers, self.compute.worker_memory_mb, jobs_pool)
         shares = dict.fromkeys((job.name for job in jobs), 0.0)
 
-        def run(job: Job) -> tuple[Path, Part]:
-            def progress(done: int, total: int) -> None:
-                shares[job.name] = done / max(total, 1)
-                self.progress(round(100 * sum(shares.values())), 100 * len(jobs))
+        def progress(name: str, done: int, total: int) -> None:
+            shares[name] = done / max(total, 1)
+            self.progress(round(100 * sum(shares.values())), 100 * len(jobs))
 
-            folder = self.workshop / keys[job.name]
-            scratch = folder.with_suffix(".scratch")
-            for path in (folder, scratch):
-                shutil.rmtree(path, ignore_errors=True)
-                path.mkdir()
-            work = Work(folder, scratch, workers, self.compute.worker_memory_mb, progress)
-            part = _run_job(job, keys[job.name], work)
-            progress(1, 1)
-            return folder, part
+        remote = bool(self.compute.scheduler)
+        heard = {name: no_progress if remote else partial(progress, name) for name in shares}
+        calls = {job.name: partial(bench.run, job, keys[job.name], heard[job.name]) for job in jobs}
+        at_once = min(self.workers, len(jobs)) if self.stage.side_by_side else 1
+        made = {}
+        with ExitStack() as stack:
+            if at_once == 1 and not remote:
+                # In the calling thread, Ctrl-C reaches a long fit at once.
+                results = ((name, call()) for name, call in calls.items())
+            else:
+                executor, _ = stack.enter_context(pool(at_once))
+                futures = {executor.submit(call): name for name, call in calls.items()}
+                results = ((futures[future], future.result()) for future in as_completed(futures))
+            for name, part in results:
+                made[name] = part
+                progress(name, 1, 1)
+        return made
 
-        # In the calling thread, Ctrl-C reaches a long fit at once.
-        if at_once == 1:
-            return {job.name: run(job) for job in jobs}
-        executor = ThreadPoolExecutor(at_once)
-        try:
-            futures = {executor.submit(run, job): job.name for job in jobs}
-            return {futures[future]: future.result() for future in as_completed(futures)}
-        finally:
-            executor.shutdown(cancel_futures=True)
+    def _pools(self, scratch: Path) -> tuple[Pool, Pool]:
+        """Where jobs run, and where they send work of their own."""
+        if not self.compute.scheduler:
+            return local_pool, local_pool
+        from ehrvec.pipeline.store.cluster import Cluster
+
+        cluster = Cluster(self.compute.scheduler, self.plan.out, scratch)
+        return cluster.connect, cluster.from_worker
 
     def _staged(self) -> Path:
         staged = self.workshop / "staged"
@@ -187,25 +207,13 @@ class _Builder:
         return staged
 
     def _gather(self, folder: Path, part: Part, staged: Path) -> Part:
+        """The part also stays where it is, so that an interruption from here on loses nothing."""
         for name in part.files:
-            (staged / name).parent.mkdir(exist_ok=True)
-            if folder.parent == self.workshop:
-                (folder / name).rename(staged / name)
-            else:
-                shutil.copy2(folder / name, staged / name)
+            # Two output folders share no file, since each has its own permissions.
+            (copy if folder == self.donor else link)(folder / name, staged / name)
         return part
 
-    def _publish(self, staged: Path, manifest: Manifest) -> Manifest:
+    def _publish(self, staged: Path, manifest: Manifest) -> None:
         manifest.write(staged / MANIFEST)
+        restrict(with_folders(staged, [MANIFEST, *manifest.files]), self.compute.group_access)
         publish(staged, self.folder, self.workshop)
-        return manifest
-
-
-def _run_job(job: Job, key: str, work: Work) -> Part:
-    facts = job.make(work, *job.args, **job.kwargs)
-    shutil.rmtree(work.scratch)
-    names = sorted(path.relative_to(work.folder).as_posix() for path in work.folder.rglob("*") if path.is_file())
-    files = {name: File.of(work.folder / name, work.contents.get(name)) for name in names}
-    part = Part(key=key, files=files, facts=facts)
-    part.write(work.folder / PART)
-    return part

@@ -14,5 +14,5 @@ def file_faults(out: Path) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise EhrvecError(f"{out}: the disk is full. Make room and run again; finished work is kept.") from None
+            raise EhrvecError(f"{out}: the disk is full. Make room and run again.") from None
         raise EhrvecError(f"{error.filename or out}: {error.strerror or error}.") from None

@@ -12,21 +12,30 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.store.access import restrict
 from ehrvec.pipeline.store.faults import file_faults
+from ehrvec.pipeline.store.folder import WORK
 from ehrvec.pipeline.store.manifest import digest
 
-WORK = ".work"
+
+def lock(out: Path, name: str, blocking: bool = True) -> FileLock:
+    (out / WORK).mkdir(exist_ok=True)
+    restrict([out / WORK], group=False)
+    return FileLock(out / WORK / name, blocking=blocking, mode=0o600, thread_local=False)
+
+
+def entrance(out: Path) -> FileLock:
+    """Held for a moment by whoever looks for other runs, so that two never find the folder free at once."""
+    return lock(out, "entrance.lock")
 
 
 @contextmanager
 def hold(out: Path, owner: str | None = None) -> Iterator[None]:
     """Keep other owners out of `out`, or raise EhrvecError at once if one is in it."""
     run = digest(owner or uuid4().hex)
-    own = FileLock(out / WORK / f"{run}.{uuid4().hex}.hold", thread_local=False)
-    with file_faults(out), FileLock(out / WORK / "holds.lock"):
-        for path in (out / WORK).glob("*.hold"):
-            if not path.name.startswith(run):
-                _clear(path, out)
+    with file_faults(out), entrance(out):
+        refuse_other_runs(out, run)
+        own = lock(out, f"{run}.{uuid4().hex}.hold")
         own.acquire()
     try:
         yield
@@ -35,10 +44,12 @@ def hold(out: Path, owner: str | None = None) -> Iterator[None]:
         Path(own.lock_file).unlink(missing_ok=True)
 
 
-def _clear(path: Path, out: Path) -> None:
-    try:
-        with FileLock(path, blocking=False):
-            pass
-    except Timeout:
-        raise EhrvecError(f"{out}: another run is using this output folder. Wait for it to end.") from None
-    path.unlink(missing_ok=True)
+def refuse_other_runs(out: Path, run: str | None = None) -> None:
+    for path in (out / WORK).glob("*.hold"):
+        if path.name.partition(".")[0] != run:
+            try:
+                with lock(out, path.name, blocking=False):
+                    pass
+            except Timeout:
+                raise EhrvecError(f"{out}: another run is using this output folder. Wait for it to end.") from None
+            path.unlink(missing_ok=True)

@@ -10,6 +10,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from ehrvec.pipeline.store.disk import replace_text
+
 # The underscore makes pandas and Arrow pass over it when they read the folder as one table.
 MANIFEST = "_manifest.json"
 
@@ -53,9 +55,7 @@ class Record(BaseModel):
             return None
 
     def write(self, path: Path) -> None:
-        draft = path.with_name(f".{path.name}.draft")
-        draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
-        draft.replace(path)
+        replace_text(path, self.model_dump_json(indent=1))
 
 
 class File(BaseModel):

@@ -1,9 +1,12 @@
-"""What a running job is given: a folder to fill, and its share of the machine."""
+"""What a running job is given: a folder to fill, and its share of the machine or the cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 Progress = Callable[[int, int], None]
@@ -17,6 +20,18 @@ def no_progress(done: int, total: int) -> None:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+Pool = Callable[[int], AbstractContextManager[tuple[Executor, int]]]
+"""Given this machine's threads, opens an executor and says how many calls it runs at once."""
+
+
+@contextmanager
+def local_pool(threads: int) -> Iterator[tuple[Executor, int]]:
+    executor = ThreadPoolExecutor(threads)
+    try:
+        yield executor, threads
+    finally:
+        executor.shutdown(cancel_futures=True)
+
 
 @dataclass(frozen=True)
 class Work:
@@ -28,10 +43,16 @@ class Work:
     progress: Progress = no_progress
     contents: dict[str, str] = field(default_factory=dict)
     """Digests of the rows of files whose bytes do not repeat, by name. Other files are known by their bytes."""
+    pool: Pool = local_pool
 
     def map(self, function: Callable[["Work", Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """Work through `items` side by side, a thread each. No more results are held than there are threads."""
-        with ThreadPoolExecutor(self.threads) as executor:
-            for start in range(0, len(items), self.threads):
-                shares = [replace(self, scratch=self.scratch / str(slot), threads=1) for slot in range(self.threads)]
-                yield from executor.map(function, shares, items[start : start + self.threads])
+        """Work through `items` side by side, a thread each. No more results are held than run at once."""
+        share = partial(_in_own_scratch, function, replace(self, threads=1, progress=no_progress, pool=local_pool))
+        with self.pool(self.threads) as (executor, at_once):
+            for start in range(0, len(items), at_once):
+                yield from executor.map(share, items[start : start + at_once])
+
+
+def _in_own_scratch(function: Callable[[Work, Item], Result], work: Work, item: Item) -> Result:
+    with TemporaryDirectory(dir=work.scratch) as scratch:
+        return function(replace(work, scratch=Path(scratch)), item)

@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.graph import STAGES
-from ehrvec.pipeline.store import building
+from ehrvec.pipeline.store import workshop
 from ehrvec.pipeline.store.output import read_outputs
 
 TABLES = ["daily_contexts", "visit_contexts", "visit_windows"]
@@ -119,7 +119,7 @@ def test_a_failed_check_leaves_the_last_good_build(first):
 
 def test_an_interrupted_stage_publishes_nothing_and_resumes(tmp_path, monkeypatch):
     built = Build(extract(tmp_path / "source"), tmp_path / "out", compute={"buckets": 4, "workers": 1}).make("extract")
-    run_job, ran = building._run_job, []
+    run_job, ran = workshop._run_job, []
 
     def interrupt_the_third(job, *args):
         ran.append(job.name)
@@ -127,7 +127,7 @@ def test_an_interrupted_stage_publishes_nothing_and_resumes(tmp_path, monkeypatc
             raise KeyboardInterrupt
         return run_job(job, *args)
 
-    monkeypatch.setattr(building, "_run_job", interrupt_the_third)
+    monkeypatch.setattr(workshop, "_run_job", interrupt_the_third)
     with pytest.raises(KeyboardInterrupt):
         built.make("patients")
     assert not (built.out / "patients").exists()

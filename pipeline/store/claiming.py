@@ -1,0 +1,66 @@
+"""Taking a folder for a study's outputs."""
+
+from pathlib import Path
+
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.store.access import restrict, with_folders
+from ehrvec.pipeline.store.disk import draft_name, replace_text
+from ehrvec.pipeline.store.folder import DEMO_EXTRACT, IDENTITY, WORK, Identity, read_identity
+from ehrvec.pipeline.store.holding import entrance, refuse_other_runs
+from ehrvec.pipeline.store.manifest import MANIFEST, Manifest
+
+IGNORE = ".gitignore"
+_HARMLESS = {".DS_Store", "lost+found", IGNORE, draft_name(IGNORE), draft_name(IDENTITY)}
+
+
+def claim(out: Path, wanted: Identity, group_access: bool = False) -> Identity:
+    """Make `out` an output folder, or confirm that it is already this study's. Returns the identity that holds."""
+    # The identity is looked for last, since a step of the same run may be writing it, and then more.
+    if _holds_other_files(out) and not (out / IDENTITY).exists():
+        raise EhrvecError(f"{out} holds files that ehrvec did not make. Choose a new or empty output folder.")
+    out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with entrance(out):
+        held = read_identity(out) if (out / IDENTITY).exists() else None
+        if held and any(out.glob(f"*/{MANIFEST}")):
+            _refuse_another_study(out, held, wanted)
+        elif held != wanted:
+            refuse_other_runs(out)
+            ignore_in_git(out)
+            wanted.write(out / IDENTITY)
+            held = wanted
+        _set_access(out, group_access)
+    return held or wanted
+
+
+def ignore_in_git(folder: Path) -> None:
+    if not (folder / IGNORE).exists():
+        replace_text(folder / IGNORE, "*\n")
+
+
+def _holds_other_files(out: Path) -> bool:
+    if not out.is_dir():
+        return out.exists()
+    only_locks = (out / WORK).is_dir() and all(path.suffix == ".lock" for path in (out / WORK).iterdir())
+    return bool({path.name for path in out.iterdir()} - _HARMLESS - ({WORK} if only_locks else set()))
+
+
+def _set_access(out: Path, group: bool) -> None:
+    """The folder's own mode changes last, so that it shows whether the rest is done."""
+    if out.stat().st_mode & 0o077 != (0o050 if group else 0):
+        for path in out.glob(f"*/{MANIFEST}"):
+            if manifest := Manifest.read(path):
+                restrict(with_folders(path.parent, [MANIFEST, *manifest.files]), group)
+        restrict(out.glob(f"{DEMO_EXTRACT}/**/*"), group)
+    restrict(with_folders(out, [IDENTITY, IGNORE, DEMO_EXTRACT]), group)
+
+
+def _refuse_another_study(out: Path, held: Identity, wanted: Identity) -> None:
+    way_out = f"Choose another output folder, and add `--reuse {out}` to take over what still matches."
+    if held.source != wanted.source:
+        raise EhrvecError(f"{out} holds a build of {held.source}, not of {wanted.source}. {way_out}")
+    if held.task["name"] != wanted.task["name"]:
+        raise EhrvecError(f"{out} holds the task {held.task['name']}, not {wanted.task['name']}. {way_out}")
+    if held.task.get("validates") != wanted.task.get("validates"):
+        raise EhrvecError(f"{out} holds {'a validation' if held.task.get('validates') else 'fitted models'}. {way_out}")
+    if changed := [key for key, value in wanted.task.items() if held.task.get(key) != value]:
+        raise EhrvecError(f"{out} holds {held.task['name']} with another task.{changed[0]}. {way_out}")

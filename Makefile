@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := assets cli models pipeline sql
 
-.PHONY: demo test lint constraints
+.PHONY: demo test lint bench constraints
 
 demo: .venv/installed
 	$(BIN)/ehrvec demo
@@ -16,6 +16,9 @@ lint: .venv/installed build/typed/ehrvec
 	$(BIN)/mypy
 	$(BIN)/sqlfluff lint sql --processes 2
 	PYTHONPATH=build/typed $(BIN)/lint-imports --no-cache
+
+bench: .venv/installed
+	$(BIN)/python benchmarks/run.py $(ONLY)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -25,6 +25,8 @@ class GensimSkipGram:
     negatives: int = 5
     epochs: int = 5
     random_state: int = 0
+    workers: int = 1
+    """Several race, and never give the same result twice."""
 
     def fit(self, contexts: csr_array, progress: Progress | None = None) -> Self:
         """Fit to a matrix with one row a context and one column a code."""
@@ -50,8 +52,7 @@ class GensimSkipGram:
             shrink_windows=False,
             sample=0,
             min_count=1,
-            # Several workers race, and never give the same result twice.
-            workers=1,
+            workers=self.workers,
         )
         codes = [int(key) for key in model.wv.index_to_key]
         self.vectors_[codes] = model.wv.vectors

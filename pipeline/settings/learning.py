@@ -48,7 +48,7 @@ class Patient2Vec(Section):
     """Recurrent units a direction."""
     hops: int = Field(default=3, ge=1, le=32)
     """Attention hops over the windows."""
-    penalty: float = Field(default=0.05, ge=0)
+    penalty: float = Field(default=0.02, ge=0)
     """Weight of the term that keeps hops apart. At the paper's 1 it swamps the cross-entropy."""
 
 
@@ -65,7 +65,7 @@ class Training(Section):
     """Samples a step."""
     max_epochs: int = Field(default=30, ge=1)
     """The most passes over the training samples."""
-    patience: int = Field(default=3, ge=1)
+    patience: int = Field(default=2, ge=1)
     """Epochs without a better validation loss after which training stops."""
     device: Literal["auto", "cpu"] = "auto"
     """auto trains on a CUDA GPU if there is one."""

@@ -1,10 +1,11 @@
 import csv
+from dataclasses import fields
 
 import pandas as pd
 import pytest
 from builds import SMALL_MODELS, Build
 
-from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.learning.catalogue import CATALOGUE, TITLES
 from ehrvec.pipeline.report.table import Table
 from ehrvec.pipeline.report.verdict import verdict
 from ehrvec.pipeline.settings import Settings
@@ -91,3 +92,9 @@ def test_names_from_the_data_stay_text_in_a_spreadsheet(tmp_path):
     Table("", ["name"], [["=1+1"], ["@SUM(A1)"], ["plain, with a comma"]]).write_csv(tmp_path / "table.csv")
     with (tmp_path / "table.csv").open(encoding="utf-8-sig") as file:
         assert list(csv.reader(file)) == [["name"], ["'=1+1"], ["'@SUM(A1)"], ["plain, with a comma"]]
+
+
+def test_the_settings_defaults_are_the_models_own():
+    for model in CATALOGUE:
+        own = {field.name: field.default for field in fields(model.estimator_class())} | model.fixed
+        assert model.options(Settings()).items() <= own.items(), model.name

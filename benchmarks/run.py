@@ -1,0 +1,171 @@
+"""Ratios measured side by side: `run.py [NAME ...]`. Run it on a quiet machine.
+
+PyHealth needs Python 3.12 and an environment of its own. Name that environment's python in PYHEALTH_PYTHON.
+"""
+
+import gzip
+import json
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+from measuring import (
+    EHRVEC,
+    HERE,
+    MIMIC3_PATIENTS,
+    MIMIC4_PATIENTS,
+    WORK,
+    Cost,
+    build,
+    extract,
+    fastest,
+    measure,
+    out_of,
+)
+
+from ehrvec.pipeline.graph import STAGES
+
+
+def mimic3() -> Path:
+    return extract("mimic3", MIMIC3_PATIENTS)
+
+
+def fit(name: str) -> tuple[dict[str, float], str]:
+    cost = measure(sys.executable, HERE / "fits.py", name, out_of(mimic3()))
+    return json.loads(cost.printed.splitlines()[-1]), f"{cost.peak_mb:,.0f} MB"
+
+
+@cache
+def pyhealth() -> Cost | None:
+    if not (python := os.environ.get("PYHEALTH_PYTHON")):
+        print("  PyHealth: not run, since PYHEALTH_PYTHON is unset")
+        return None
+    # It insists on ICUSTAYS, which neither it nor ehrvec uses for this task. One row is all that it is given to read.
+    source = WORK / "pyhealth"
+    source.mkdir(exist_ok=True)
+    for file in mimic3().glob("*.gz"):
+        (source / file.name).unlink(missing_ok=True)
+        (source / file.name).symlink_to(file.resolve())
+    stay = (
+        "SUBJECT_ID,INTIME,ICUSTAY_ID,FIRST_CAREUNIT,DBSOURCE,LAST_CAREUNIT,OUTTIME\n1,2100-01-01 00:00:00,1,A,B,C,\n"
+    )
+    (source / "ICUSTAYS.csv.gz").write_bytes(gzip.compress(stay.encode()))
+    cost = measure(python, HERE / "pyhealth_tables.py", source)
+    print(f"  PyHealth: {cost}")
+    return cost
+
+
+def tables() -> None:
+    """Gzipped CSV to cohort and windows at MIMIC-III's size, whole process."""
+    ours = build(mimic3(), "visit_windows", cold=True)
+    unzipping = fastest(2, "gzip", "--test", *mimic3().glob("*.gz"))
+    print(
+        f"  ehrvec: {ours}\n  gzip alone: {unzipping}; ehrvec takes {ours.seconds / unzipping.seconds:.1f} times that"
+    )
+    if theirs := pyhealth():
+        print(f"  {theirs.seconds / ours.seconds:.1f} times faster than PyHealth")
+
+
+def whole() -> None:
+    """The whole default build at MIMIC-III's size."""
+    ours = build(mimic3(), cold=True)
+    print(ours.printed, f"  ehrvec: {ours}", sep="")
+    if theirs := pyhealth():
+        print(f"  {ours.seconds / theirs.seconds:.1f} times PyHealth's table preparation alone")
+
+
+def rerun() -> None:
+    """An unchanged rerun, against the same graph of empty assets."""
+    build(mimic3())
+    graph = [(name, [dep.name for dep in s.deps], [check.name for check in s.checks]) for name, s in STAGES.items()]
+    (WORK / "graph.json").write_text(json.dumps(graph))
+    ours = fastest(3, EHRVEC, "run", mimic3(), "--out", out_of(mimic3()))
+    empty = fastest(3, sys.executable, HERE / "empty_graph.py", WORK / "graph.json")
+    print(f"  ehrvec: {ours}\n  empty assets: {empty}\n  {ours.seconds / empty.seconds:.2f} times as long")
+
+
+def skipgram() -> None:
+    """Skip-gram on the daily contexts, counting included, against gensim on all pairs for 5 epochs on two cores."""
+    build(mimic3(), "treatment_embeddings")
+    found = {name: fit(name) for name in ("counts", "gensim")}
+    for name, (figures, memory) in found.items():
+        quality = f"held-out loss {figures['loss']:.4f}, same-group pairs {figures['same_group']:.1%}"
+        print(f"  {name}: {figures['seconds']:.1f} s, {memory}, {quality}")
+    print(f"  {found['gensim'][0]['seconds'] / found['counts'][0]['seconds']:.0f} times faster")
+
+
+def patient2vec() -> None:
+    """Patient2Vec's training, against the padded fp32 transcription in the tests."""
+    build(mimic3(), "features")
+    found = {name: fit(name) for name in ("padded", "fp32", "bf16")}
+    for name, (figures, memory) in found.items():
+        rate = figures["samples_a_second"]
+        ratio = rate / found["padded"][0]["samples_a_second"]
+        print(
+            f"  {name}: {rate:,.0f} samples a second ({ratio:.1f} times), {memory}, test AUROC {figures['auroc']:.3f}"
+        )
+
+
+def search() -> None:
+    """The search for similar patients, loaded and from cold."""
+    build(mimic3(), "treatment_vectors")
+    found, memory = fit("search")
+    print(
+        f"  {found['days']:,} days, {memory}: bare product {found['product_ms']:.1f} ms, search "
+        f"{found['search_ms']:.1f} ms ({found['search_ms'] / found['product_ms']:.2f} times), with the hits described "
+        f"{found['described_ms']:.1f} ms, in a batch of 1,000 {found['batched_ms']:.2f} ms each"
+    )
+    print(f"  ehrvec similar: {fastest(5, EHRVEC, 'similar', out_of(mimic3()), '--patient', found['patient'])}")
+
+
+def commands() -> None:
+    """Every other command, and the ways in which they refuse, at MIMIC-III's size."""
+    build(mimic3())
+    out, risks = out_of(mimic3()), WORK / "risks.csv"
+    patient = pd.read_parquet(out / "cohort")["subject_id"].iloc[0]
+    for times, arguments in [
+        (3, ["--help"]),
+        (3, ["run", WORK / "nowhere", "--out", WORK / "nothing"]),
+        (3, ["neighbours", out, "insulin"]),
+        (3, ["neighbours", out, "insuline"]),
+        (3, ["similar", out, "--patient", patient, "--by", "patient2vec"]),
+        (3, ["explain", out, "--patient", patient]),
+        (1, ["check", mimic3()]),
+        (1, ["predict", out, mimic3(), "--out", risks]),
+    ]:
+        risks.unlink(missing_ok=True)
+        shown = " ".join(Path(str(argument)).name for argument in arguments)
+        print(f"  ehrvec {shown}: {fastest(times, EHRVEC, *arguments, check=False)}")
+
+
+def _tenfold(format: str, patients: int) -> None:
+    costs = []
+    for size in (patients // 10, patients):
+        source = extract(format, size)
+        costs.append(
+            (build(source, "visit_windows,daily_contexts,visit_contexts", cold=True), build(source, "patient2vec"))
+        )
+        print(f"  {size:,} patients: tables {costs[-1][0]}; embedding and Patient2Vec {costs[-1][1]}")
+    ratios = [large.seconds / small.seconds for small, large in zip(*costs, strict=True)]
+    print("  tables take {:.1f} times as long, and training {:.1f}".format(*ratios))
+
+
+def mimic4() -> None:
+    """Ten times the patients, up to MIMIC-IV's size."""
+    _tenfold("mimic4", MIMIC4_PATIENTS)
+
+
+def omop() -> None:
+    """Ten times the patients, up to 5 million in OMOP. It takes hours and some 50 GB of disk, so ask for it by name."""
+    _tenfold("omop", 5_000_000)
+
+
+if __name__ == "__main__":
+    usual = [tables, whole, rerun, skipgram, patient2vec, search, commands, mimic4]
+    by_name = {benchmark.__name__: benchmark for benchmark in [*usual, omop]}
+    sys.stdout.reconfigure(line_buffering=True)
+    for benchmark in [by_name[name] for name in sys.argv[1:]] or usual:
+        print(f"{benchmark.__name__}: {benchmark.__doc__}")
+        benchmark()

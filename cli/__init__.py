@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ehrvec.cli import building, searching, serving, synthetic, using
+from ehrvec.cli import building, searching, serving, snapshot, synthetic, using
 from ehrvec.pipeline.errors import EhrvecError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -22,6 +22,7 @@ for command in (
     using.predict,
     using.validate,
     synthetic.synth,
+    snapshot.snapshot,
 ):
     app.command()(command)
 

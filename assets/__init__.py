@@ -6,7 +6,7 @@ os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
 
 import dagster as dg
 
-from ehrvec.assets.definitions import build_definitions
+from ehrvec.assets.deployment import build_definitions
 from ehrvec.assets.running import materialize
 from ehrvec.assets.using import predict, validate
 from ehrvec.pipeline.errors import EhrvecError

@@ -1,8 +1,10 @@
 """One asset a stage, and the resource that holds their settings."""
 
+import logging
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from contextlib import ExitStack
+from typing import Protocol
 
 import dagster as dg
 
@@ -17,6 +19,8 @@ from ehrvec.pipeline.store.work import Progress
 from ehrvec.pipeline.study import open_study
 
 SECONDS_BETWEEN_LOGS = 5
+FAILED_CHECK = "failed check"
+TELEMETRY = "This Dagster instance reports usage. To stop that, put `telemetry: {enabled: false}` in its dagster.yaml."
 
 
 class Watcher(Protocol):
@@ -30,45 +34,45 @@ class Watcher(Protocol):
 class _StudyResource:
     """Opens the study in the first step, where a refusal reads as a message and not as a broken resource."""
 
-    def __init__(self, config: dict[str, Any], defaults: Settings) -> None:
-        self._config, self._defaults = config, defaults
+    def __init__(self, context: dg.InitResourceContext, defaults: Settings, until_the_end: ExitStack) -> None:
+        self._context, self._defaults, self._until_the_end = context, defaults, until_the_end
         self._study: Study | None = None
 
     def open(self, progress: Progress) -> Study:
-        self._study = self._study or open_study(settings_from(self._config, self._defaults), progress)
+        if not self._study:
+            study = open_study(settings_from(self._context.resource_config, self._defaults), progress)
+            # Under a multiprocess executor each step has a resource of its own, and they share the lock by the run.
+            self._until_the_end.enter_context(study.hold(self._context.run.run_id if self._context.run else None))
+            self._study = study
         return self._study
 
 
-def build_definitions(
+def stage_definitions(
     settings: Settings,
-    key_prefix: str | Sequence[str] = (),
-    upstream: Sequence[dg.AssetKey | str] = (),
+    prefix: Sequence[str] = (),
+    upstream: Sequence[dg.AssetKey] = (),
     watcher: Watcher | None = None,
 ) -> dg.Definitions:
-    """The whole graph, to merge into any deployment. It sets no executor.
-
-    Args:
-        settings: The defaults of every run. The Launchpad can change them.
-        key_prefix: Put before each asset's key, so that several studies can share a deployment.
-        upstream: Your own assets that deliver the extract.
-        watcher: Hears of each asset's progress.
-    """
-    prefix = [key_prefix] if isinstance(key_prefix, str) else list(key_prefix)
-    resource_key = "_".join([*prefix, "study"])
-    resource = dg.ResourceDefinition(
-        lambda context: _StudyResource(context.resource_config, settings),
+    @dg.resource(
         config_schema(settings),
         description="The study's settings: the source, the output folder, the task and the models.",
     )
+    def study(context: dg.InitResourceContext) -> Iterator[_StudyResource]:
+        if context.log and context.instance and context.instance.telemetry_enabled:
+            context.log.warning(TELEMETRY)
+        with ExitStack() as until_the_end:
+            yield _StudyResource(context, settings, until_the_end)
+
+    resource_key = "_".join([*prefix, "study"])
     assets = [
         _asset(stage, prefix, upstream if stage.name == "extract" else (), resource_key, watcher)
         for stage in STAGES.values()
     ]
-    return dg.Definitions(assets=assets, resources={resource_key: resource})
+    return dg.Definitions(assets=assets, resources={resource_key: study})
 
 
 def _asset(
-    stage: Stage, prefix: list[str], upstream: Sequence[dg.AssetKey | str], resource_key: str, watcher: Watcher | None
+    stage: Stage, prefix: Sequence[str], upstream: Sequence[dg.AssetKey], resource_key: str, watcher: Watcher | None
 ) -> dg.AssetsDefinition:
     key = dg.AssetKey([*prefix, stage.name])
 
@@ -85,7 +89,7 @@ def _asset(
         required_resource_keys={resource_key},
     )
     def build(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-        progress = watcher.started(stage.name) if watcher else _logged(context)
+        progress = watcher.started(stage.name) if watcher else logged(context.log, stage.name)
         try:
             built = getattr(context.resources, resource_key).open(progress).build(stage, progress)
         except EhrvecError as error:
@@ -96,20 +100,21 @@ def _asset(
             yield materialized(stage, built)
             return
         # Raised outside the handler, so that no earlier error, which may quote data, hangs on to it.
-        if check in [declared.name for declared in stage.checks]:
+        failed = {FAILED_CHECK: check} if check in [declared.name for declared in stage.checks] else {}
+        if failed:
             yield dg.AssetCheckResult(passed=False, check_name=check, description=message)
-        raise dg.Failure(message, allow_retries=False)
+        raise dg.Failure(message, failed, allow_retries=False)
 
     return build
 
 
-def _logged(context: dg.AssetExecutionContext) -> Progress:
+def logged(log: logging.Logger, asset: str) -> Progress:
     last = time.monotonic()
 
     def progress(done: int, total: int) -> None:
         nonlocal last
         if time.monotonic() - last > SECONDS_BETWEEN_LOGS:
             last = time.monotonic()
-            context.log.info(f"{done / total:.0%} done")
+            log.info(f"{asset}: {done / total:.0%} done")
 
     return progress

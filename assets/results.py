@@ -25,6 +25,18 @@ def materialized(stage: Stage, built: Built) -> dg.MaterializeResult[None]:
     return dg.MaterializeResult(data_version=version, metadata=_metadata(built), check_results=checks)
 
 
+def events(key: dg.AssetKey, stage: Stage, built: Built) -> list[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
+    """The same, for a step that builds assets other than its own."""
+    result, version = materialized(stage, built), {"dagster/data_version": built.output.manifest.version}
+    checks = [
+        dg.AssetCheckEvaluation(
+            key, str(check.check_name), check.passed, severity=check.severity, description=check.description
+        )
+        for check in result.check_results
+    ]
+    return [dg.AssetMaterialization(key, metadata=result.metadata, tags=version), *checks]
+
+
 def _metadata(built: Built) -> dict[str, Any]:
     output, described = built.output, describe(built.output)
     metadata: dict[str, Any] = {"status": built.status, "seconds": built.seconds, "folder": output.folder}

@@ -19,7 +19,8 @@ def open_build(out: Path | str, *assets: str) -> dict[str, Output]:
     """These assets and all that they were built from. One that was skipped is refused, with its reason."""
     out = Path(out).expanduser()
     read_identity(out)
-    outputs = read_outputs(out, *assets)
+    # A link such as `latest` may move while the query runs, so it is followed once.
+    outputs = read_outputs(out.resolve(), *assets)
     for name in assets:
         if outputs[name].skipped:
             raise EhrvecError(f"{out} has no {name}: {outputs[name].skipped}.")

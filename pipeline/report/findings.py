@@ -50,6 +50,7 @@ def findings(outputs: Outputs) -> Facts:
         "skipped": {title: outputs[name].skipped for name, title in branches.items() if outputs[name].skipped},
         "evaluation": results,
         "validation": results and _validation(outputs, results),
+        "comparison": outputs["comparison"].facts,
         "explanations": outputs["explanations"].facts,
         "training": _training(outputs, sides),
         "tuned": outputs["tuning"].facts.get("chosen", {}),

@@ -8,6 +8,7 @@ from typing import Any
 
 from ehrvec.pipeline.disclosure import interval, shown, shown_percent
 from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.report.comparison_tables import comparison_tables
 from ehrvec.pipeline.report.explanation_tables import explanation_tables, shift_table
 from ehrvec.pipeline.report.model_tables import model_tables
 from ehrvec.pipeline.report.quality_tables import quality_tables, window_table
@@ -65,6 +66,8 @@ def _tables(found: Facts) -> dict[str, Table]:
         tables |= model_tables(found["evaluation"])
     if found["similarity"]:
         tables |= similarity_tables(found["similarity"], found["embeddings"])
+    if found["comparison"]:
+        tables |= comparison_tables(found["comparison"])
     if found["validation"]:
         tables["shift"] = shift_table(found["validation"])
     return tables | explanation_tables(found["explanations"])

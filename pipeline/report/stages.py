@@ -1,5 +1,6 @@
 """The two copies of the report."""
 
+from ehrvec.pipeline.comparison.stages import comparison
 from ehrvec.pipeline.disclosure import exact, shareable
 from ehrvec.pipeline.evaluation.stages import evaluation
 from ehrvec.pipeline.explaining.population import explanations
@@ -11,7 +12,7 @@ from ehrvec.pipeline.store.stage import Job, Plan, job, stage
 _DECLARED = {"kinds": ("html",), "outlives_skips": True}
 
 
-@stage("report", deps=(evaluation, explanations, similarity_evaluation), **_DECLARED)
+@stage("report", deps=(evaluation, explanations, similarity_evaluation, comparison), **_DECLARED)
 def private(plan: Plan) -> list[Job]:
     """The report with exact figures. It is as confidential as the extract."""
     return [job("page", render, exact(findings(plan.lineage)), shared=False)]

@@ -25,6 +25,8 @@ from ehrvec.pipeline.tables.running import Query, query, run_steps
 from ehrvec.sql import read_sql
 
 SOMEONE = Check("someone_is_scored", "Some patients can be scored on the scoring date.")
+FEATURE_STEPS = ("study/tokens", "study/window_codes", "study/visit_windows", "study/care_counts")
+"""From `samples` to what a bundle encodes."""
 
 
 def _pinned(plan: Plan) -> ModelInfo:
@@ -74,17 +76,16 @@ def scores(plan: Plan) -> list[Job]:
     """One row a patient who can be scored: the pinned model's risk, and the features that it read."""
     info, frozen = _pinned(plan), plan[frozen_model]
     index_dates = "discharged" if info.task.index == "stay_end" else "observed"
-    steps = [f"scoring/index_dates/{index_dates}", "study/eligibility", "scoring/samples", "study/tokens"]
-    steps += ["study/window_codes", "study/visit_windows", "study/care_counts"]
+    steps = [f"scoring/index_dates/{index_dates}", "study/eligibility", "scoring/samples", *FEATURE_STEPS]
     values = info.task.model_dump() | {"as_of": _scoring_date(plan, info)}
     model, own = (frozen.files(*BUNDLE), frozen.files(*FIT)), {"rollups": frozen.files(ROLLUPS)}
     return [
-        job(f"bucket {at}", _score, query(plan, steps, (), at, values, own), *model, info.task.window_count, at)
+        job(f"bucket {at}", score_bucket, query(plan, steps, (), at, values, own), *model, info.task.window_count, at)
         for at in range(plan.buckets)
     ]
 
 
-def _score(work: Work, sampling: Query, fitted: Files, fit: Files, window_count: int, bucket: int) -> Facts:
+def score_bucket(work: Work, sampling: Query, fitted: Files, fit: Files, window_count: int, bucket: int) -> Facts:
     with connect(work, sampling.tables, **sampling.values) as database:
         run_steps(database, sampling.steps)
         rows = database.arrow("SELECT * FROM samples ORDER BY subject_id")

@@ -17,6 +17,7 @@ LAYERS = {
     "evaluation": ([], []),
     "explaining": ([], []),
     "scoring": ([], []),
+    "comparison": ([], []),
     "report": ([], ["jinja2", "matplotlib"]),
 }
 

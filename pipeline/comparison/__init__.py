@@ -1,0 +1,1 @@
+"""This build against the previous one of the same task."""

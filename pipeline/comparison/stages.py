@@ -1,0 +1,61 @@
+"""The stage that sets this build beside the previous one."""
+
+from ehrvec.pipeline.comparison import alarms
+from ehrvec.pipeline.comparison.extracts import code_mix, headline, identities
+from ehrvec.pipeline.comparison.previous import read_previous
+from ehrvec.pipeline.comparison.rematch import Rematch
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.disclosure import exact
+from ehrvec.pipeline.evaluation.stages import evaluation
+from ehrvec.pipeline.store.manifest import MANIFEST, Facts, Manifest
+from ehrvec.pipeline.store.output import Files
+from ehrvec.pipeline.store.stage import Job, Plan, Skip, job, stage
+from ehrvec.pipeline.store.work import Work
+from ehrvec.pipeline.tables.codes import codes
+from ehrvec.pipeline.tables.cohort import cohort
+from ehrvec.pipeline.tables.common import events, patients, stays, visits
+
+
+@stage(
+    "evaluation",
+    deps=(patients, visits, stays, events, codes, cohort, evaluation),
+    settings=("reuse", "split", "seed", "evaluation"),
+    kinds=("duckdb", "numpy"),
+    checks=tuple(alarms.CHECKS.values()),
+    outlives_skips=True,
+)
+def comparison(plan: Plan) -> list[Job]:
+    """Patients, code mix, outcome rate and performance against the reused build, and its model on these patients."""
+    folder = plan.settings.reuse
+    if not (folder and folder.exists()):
+        return [_as_it_stands(plan)]
+    previous = read_previous(plan, folder)
+    earlier = {f"previous_{name}": previous[name].table() for name in ("patients", "splits", "codes")}
+    tables, rematch = plan.tables(patients, codes) | earlier, Rematch.of(plan, previous, earlier)
+    return [job("all", _compare, headline(previous), headline(plan.lineage), tables, rematch, plan.settings.split.key)]
+
+
+def _as_it_stands(plan: Plan) -> Job:
+    """A comparison outlives the previous folder, for as long as this build's side of it stays the same."""
+    made = Manifest.read(plan.out / comparison.name / MANIFEST)
+    if not made or made.skipped or made.inputs != {name: dep.manifest.version for name, dep in plan.outputs.items()}:
+        raise Skip("no earlier build is reused")
+    return job("kept", _keep, made.facts)
+
+
+def _keep(work: Work, facts: Facts) -> Facts:
+    return facts
+
+
+def _compare(
+    work: Work, before: Facts, now: Facts, tables: dict[str, Files], rematch: Rematch | None, key: str
+) -> Facts:
+    found: Facts = {"before": before, "now": now, "known_by": key}
+    with connect(work, tables, key=key) as database:
+        found["identities"] = identities(database, before["patients"], now["patients"])
+        found |= code_mix(database, before["patients"], now["patients"])
+    renumbered = alarms.renumbering(exact(found))
+    # After a renumbering, nothing tells which test patients the previous model was trained on.
+    found["rematch"] = rematch.measure(work) if rematch and not renumbered else None
+    raised = {alarms.CHECKS["renumbering"].name: renumbered, alarms.CHECKS["shift"].name: alarms.shift(exact(found))}
+    return found | {"warnings": {check: message for check, message in raised.items() if message}}

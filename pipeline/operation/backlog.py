@@ -1,0 +1,57 @@
+"""Which extracts are still to be built, and in what order."""
+
+from dataclasses import dataclass, field
+
+from ehrvec.pipeline.operation.builds import Builds
+from ehrvec.pipeline.operation.inbox import Delivery, deliveries
+from ehrvec.pipeline.operation.ledger import Attempt, Ledger, extract_age
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.store.faults import file_faults
+from ehrvec.pipeline.store.manifest import digest
+
+
+@dataclass(frozen=True)
+class Due:
+    delivery: Delivery
+    attempts: list[Attempt]
+    """Those that failed on these files with these settings."""
+
+
+@dataclass(frozen=True)
+class Backlog:
+    due: list[Due] = field(default_factory=list)
+    """Oldest first."""
+    notes: list[str] = field(default_factory=list)
+    """Why other extracts are not built."""
+
+
+def settings_digest(settings: Settings) -> str:
+    return digest([settings.model_dump(mode="json", exclude={"rebuilds"}), str(settings.rebuilds.inbox)])
+
+
+def backlog(builds: Builds, delivered_at: float | None = None) -> Backlog:
+    settings, found = builds.settings, Backlog()
+    with file_faults(builds.folder):
+        ledger, delivered = builds.read(), deliveries(settings)
+    for delivery in sorted(delivered, key=lambda delivery: _age(ledger, delivery)):
+        entry = ledger.last_of(delivery.name)
+        if entry and entry.status != "unfinished" and entry.state == delivery.state:
+            if entry.status == "held":
+                found.notes.append(f"{delivery.name} is built, and held back from latest.")
+            continue
+        attempts = []
+        if entry and (entry.state, entry.settings) == (delivery.state, settings_digest(settings)):
+            # Mending the permissions of a file changes nothing but its time of change.
+            attempts = entry.attempts if entry.changed_at == delivery.changed_at else []
+        if len(attempts) >= settings.rebuilds.attempts:
+            found.notes.append(f"{delivery.name} has failed: {attempts[-1].error}")
+        elif reason := delivery.unfinished(settings, delivered_at):
+            found.notes.append(f"{delivery.name} waits: {reason}.")
+        else:
+            found.due.append(Due(delivery, attempts))
+    return found
+
+
+def _age(ledger: Ledger, delivery: Delivery) -> tuple[str, float]:
+    entry = ledger.last_of(delivery.name)
+    return extract_age(delivery.name, entry.arrived_at if entry else delivery.changed_at)

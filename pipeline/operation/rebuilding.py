@@ -1,0 +1,114 @@
+"""Working off the backlog: an attempt at a time, each in a folder that no reader of `latest` can see."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ehrvec.pipeline.comparison.alarms import CHECKS
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.graph import selected
+from ehrvec.pipeline.operation.backlog import Due, backlog, settings_digest
+from ehrvec.pipeline.operation.builds import Builds
+from ehrvec.pipeline.operation.inbox import Delivery
+from ehrvec.pipeline.operation.ledger import Attempt, Entry, Ledger
+from ehrvec.pipeline.operation.retention import apply_retention
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.loading import with_changes
+from ehrvec.pipeline.store.faults import file_faults
+from ehrvec.pipeline.store.output import read_outputs
+
+Materialize = Callable[[Settings, Sequence[str]], None]
+"""Builds the named assets, or raises."""
+
+# Long enough to outlast a sensor's glance at the lock.
+SECONDS_FOR_TURN = 2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kind: Literal["latest", "older", "held", "retrying", "failed"]
+    folder: Path
+    message: str
+    """Fit to share."""
+
+
+def rebuild(builds: Builds, materialize: Materialize, delivered_at: float | None = None) -> Iterator[Outcome]:
+    """Build until nothing is due. If another run is at it, that one does, and this one ends."""
+    rules = builds.settings.rebuilds
+    with builds.turn(SECONDS_FOR_TURN) as ours:
+        while ours and (waiting := backlog(builds, delivered_at).due):
+            due = waiting[0]
+            wait = due.attempts[-1].at + 60 * rules.retry_minutes - time.time() if due.attempts else 0
+            if wait > 0:
+                time.sleep(min(wait, rules.poll_seconds))
+                continue
+            with file_faults(builds.folder):
+                outcome = _attempt(builds, due, materialize)
+            yield outcome
+            if outcome.kind in ("latest", "older"):
+                with file_faults(builds.folder):
+                    apply_retention(builds)
+
+
+def _attempt(builds: Builds, due: Due, materialize: Materialize) -> Outcome:
+    ledger, rules, name = builds.read(), builds.settings.rebuilds, due.delivery.name
+    entry = _begin(builds, ledger, due)
+    out = builds.folder / entry.folder
+    try:
+        alarms = _build(builds, entry, due.delivery, materialize)
+    except EhrvecError as error:
+        entry.attempts[-1] = Attempt(at=time.time(), error=str(error))
+        builds.write(ledger)
+        made = len(entry.attempts)
+        message = f"{name}: attempt {made} of {rules.attempts} failed. {error}"
+        return Outcome("retrying" if made < rules.attempts else "failed", out, message)
+
+    entry.status = "held" if alarms else "good"
+    entry.attempts[-1].error = " ".join(alarms)
+    if alarms:
+        message = f"{name} is built, but latest stays. {' '.join(alarms)} To accept it, point latest to {entry.folder}."
+        outcome = Outcome("held", out, message)
+    elif builds.advance(ledger, entry):
+        outcome = Outcome("latest", out, f"{name} is built, and latest points to {entry.folder}.")
+    else:
+        outcome = Outcome("older", out, f"{name} is built in {entry.folder}. Latest stays on a later extract.")
+    builds.write(ledger)
+    return outcome
+
+
+def _begin(builds: Builds, ledger: Ledger, due: Due) -> Entry:
+    """The attempt is written down first, so that one that kills its process counts too."""
+    delivery, settings = due.delivery, settings_digest(builds.settings)
+    entry = ledger.last_of(delivery.name)
+    if not entry or entry.status != "unfinished" or entry.removed or entry.settings != settings:
+        entry = Entry(
+            folder=builds.free_name(ledger, delivery.name),
+            extract=delivery.name,
+            state=delivery.state,
+            changed_at=delivery.changed_at,
+            settings=settings,
+            arrived_at=entry.arrived_at if entry else delivery.changed_at,
+        )
+        ledger.entries.append(entry)
+    donor = builds.to_reuse(ledger, entry)
+    entry.state, entry.changed_at, entry.reused = delivery.state, delivery.changed_at, donor.folder if donor else None
+    entry.attempts = [*due.attempts, Attempt(at=time.time())]
+    builds.write(ledger)
+    return entry
+
+
+def _build(builds: Builds, entry: Entry, delivery: Delivery, materialize: Materialize) -> list[str]:
+    """Returns the comparison's alarms that hold `latest` back."""
+    rules, out = builds.settings.rebuilds, builds.folder / entry.folder
+    reuse = builds.folder / entry.reused if entry.reused else builds.settings.reuse
+    assets = list(selected(["risk_list"] if rules.score_only else None))
+    materialize(with_changes(builds.settings, {"source": delivery.path, "out": out, "reuse": reuse}), assets)
+    if Delivery.of(delivery.path).state != delivery.state:
+        raise EhrvecError(
+            "The extract changed during its build. If its copy was not done, raise rebuilds.quiet_minutes."
+        )
+    outputs = read_outputs(out, *assets)
+    raised = outputs["comparison"].facts.get("warnings", {}) if "comparison" in outputs else {}
+    return [raised[CHECKS[alarm].name] for alarm in rules.hold_latest_on if CHECKS[alarm].name in raised]

@@ -1,0 +1,76 @@
+"""Tables of this build against the previous one."""
+
+from ehrvec.pipeline.disclosure import interval, shown, shown_percent
+from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.report.table import Table
+from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.tokens import KINDS
+
+_COUNTS = {"patients": "Patients", "stays": "Stays", "samples": "Samples"}
+_IDENTITIES = {
+    "in_both": "In both extracts",
+    "changed": "Of those, with another birth date or sex",
+    "gone": "Only in the previous extract",
+    "new": "Only in this extract",
+    "moved": "With the same source key and another id",
+}
+_METRICS = {
+    "auroc": "AUROC",
+    "auprc": "AUPRC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "observed": "Outcome rate",
+    "mean_predicted": "Mean predicted risk",
+    "calibration_slope": "Calibration slope",
+}
+
+
+def comparison_tables(found: Facts) -> dict[str, Table]:
+    tables = {
+        "since_builds": _builds(found["before"], found["now"]),
+        "since_patients": Table(
+            "Who is in each extract",
+            ["", "Patients"],
+            [[title, shown(found["identities"][name])] for name, title in _IDENTITIES.items()],
+        ),
+        "since_code_mix": Table(
+            "Code mix",
+            ["Kind", "Rows a patient, previously", "Now", "Distance between the mixes"],
+            [
+                [KINDS[kind], _tenths(mix["before"]), _tenths(mix["now"]), shown(mix["distance"])]
+                for kind, mix in found["kinds"].items()
+            ],
+        ),
+        "since_codes": Table(
+            "The codes that changed most",
+            ["Code", "Share of patients, previously", "Now"],
+            [[row["code"], shown_percent(row["before"]), shown_percent(row["now"])] for row in found["moved_codes"]],
+        ),
+    }
+    if found["rematch"]:
+        tables["since_models"] = _models(found)
+    return {name: table for name, table in tables.items() if table.rows}
+
+
+def _tenths(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:,.1f}"
+
+
+def _builds(*builds: Facts) -> Table:
+    rows = [[title, *(shown(build[name]) for build in builds)] for name, title in _COUNTS.items()]
+    rows += [
+        ["Outcome rate", *(shown_percent(build["outcome_rate"]) for build in builds)],
+        ["Best model", *(TITLES[build["model"]] if build["model"] else "none" for build in builds)],
+        ["Its test AUROC", *(interval(build["auroc"]) for build in builds)],
+    ]
+    return Table("The two builds", ["", "Previous build", "This build"], rows)
+
+
+def _models(found: Facts) -> Table:
+    models = found["rematch"]["models"]
+    builds = {"before": "Previous", "now": "New"}
+    return Table(
+        "The previous model on this build's test patients",
+        ["", *(f"{builds[build]}: {TITLES[found[build]['model']]}" for build in models)],
+        [[title, *(interval(metrics[name]) for metrics in models.values())] for name, title in _METRICS.items()],
+    )

@@ -19,5 +19,5 @@ def restrict(paths: Iterable[Path], group: bool) -> None:
 
 def with_folders(folder: Path, names: Iterable[str]) -> list[Path]:
     """Those of the named files that are in `folder`, and the folders that lead to them."""
-    paths = {folder / step for name in names for step in (name, *Path(name).parents)}
+    paths = {folder / step for name in map(Path, names) for step in (name, *name.parents)}
     return [path for path in paths if path.exists()]

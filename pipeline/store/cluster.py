@@ -70,7 +70,7 @@ class Cluster:
                 "One job has ended several Dask workers in turn, most likely for lack of memory. Give them more and "
                 "run again; finished work is kept."
             ) from None
-        except (CancelledError, distributed.client.FutureCancelledError, distributed.comm.CommClosedError):
+        except (CancelledError, distributed.client.FutureCancelledError, distributed.comm.core.CommClosedError):
             raise EhrvecError(
                 f"The Dask scheduler at {self.address} was lost. Run again; finished work is kept."
             ) from None

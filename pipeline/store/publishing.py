@@ -11,7 +11,7 @@ OLD = "old"
 
 def publish(staged: Path, folder: Path, workshop: Path) -> None:
     """Put `staged` in the place of `folder`. Files there that ehrvec did not make are carried over, or set aside."""
-    aside = folder.with_name(f"{folder.name}.set-aside-{uuid4().hex[:8]}")
+    aside = _aside(folder)
     if manifest := Manifest.read(folder / MANIFEST):
         ours = {MANIFEST, *manifest.files}
         for path in folder.rglob("*"):
@@ -27,5 +27,11 @@ def publish(staged: Path, folder: Path, workshop: Path) -> None:
 
 def recover(folder: Path, workshop: Path) -> None:
     """Undo a swap that was interrupted between its two renames."""
-    if (workshop / OLD).exists() and not folder.exists():
+    if (workshop / OLD / MANIFEST).exists() and not (folder / MANIFEST).exists():
+        if folder.exists():
+            folder.rename(_aside(folder))
         (workshop / OLD).rename(folder)
+
+
+def _aside(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.set-aside-{uuid4().hex[:8]}")

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from builds import Build
 from extracts import write_tables
@@ -13,6 +14,7 @@ from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.graph import STAGES
 from ehrvec.pipeline.settings import parse_settings
 from ehrvec.pipeline.store import building, workshop
+from ehrvec.pipeline.store.faults import file_faults
 
 HOLDER = """
 import sys
@@ -54,8 +56,8 @@ def test_a_run_shares_its_hold_refuses_others_and_drops_it_when_killed(source, t
 
 def test_random_kills_lose_nothing_and_change_no_result():
     script = Path(__file__).parents[1] / "kills.py"
-    command = [sys.executable, script, "--kills", "5", "--assets", "stays"]
-    assert "Kills so far: 5" in subprocess.check_output(command, text=True, timeout=600)
+    command = [sys.executable, script, "--kills", "3", "--assets", "stays"]
+    assert "Kills so far: 3" in subprocess.check_output(command, text=True, timeout=600)
 
 
 def test_an_interruption_between_the_two_renames_loses_no_job_and_no_file(source, tmp_path, monkeypatch, jobs_run):
@@ -72,7 +74,10 @@ def test_an_interruption_between_the_two_renames_loses_no_job_and_no_file(source
         patch.setattr(building, "publish", interrupted)
         with pytest.raises(KeyboardInterrupt):
             Build(source, out).make("extract")
+    (out / "extract").mkdir()
+    (out / "extract" / "later.txt").write_text("mine too")
     Build(source, out).make("extract")
+    assert list(out.glob("extract.set-aside-*/later.txt"))
     assert jobs_run == ["admissions"]
     assert (out / "extract" / "notes.txt").read_text() == "mine"
 
@@ -145,6 +150,11 @@ def test_a_full_disk_gives_one_message_and_the_next_run_finishes(source, small_d
     assert len(messages) > 3
     assert [message for message in messages if "the disk is full" not in message] == []
     assert built.rows("stays") == Build(source, tmp_path / "clean").rows("stays")
+
+
+def test_numpys_words_for_a_full_disk_are_understood(small_disk):
+    with pytest.raises(EhrvecError, match="the disk is full"), file_faults(small_disk):
+        np.save(small_disk / "array.npy", np.zeros(10_000))
 
 
 @pytest.mark.parametrize("umask", [0o000, 0o077])

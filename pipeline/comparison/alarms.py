@@ -53,7 +53,7 @@ def shift(found: Facts) -> str | None:
         signs.append(f"the outcome rate {way}")
     for kind, mix in found["kinds"].items():
         if way := _outside(RATE_RATIO, mix["before"], mix["now"]):
-            signs.append(f"{KINDS[kind].lower()} a patient {way}")
+            signs.append(f"the number of {KINDS[kind].lower()} for each patient {way}")
         if isinstance(mix["distance"], float) and mix["distance"] > MOST_DISTANCE:
             signs.append(f"the mix of {KINDS[kind].lower()} changed")
     if _fell(before["auroc"], now["auroc"]):

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,7 +37,11 @@ class Delivery:
 
     @classmethod
     def of(cls, path: Path) -> "Delivery":
-        stats = {entry: entry.stat() for entry in _entries(path) if entry.exists()}
+        stats = {}
+        for entry in _entries(path):
+            # Files come and go during a copy, and one that cannot be read must not hold up other extracts.
+            with suppress(OSError):
+                stats[entry] = entry.stat()
         files = [
             (entry.relative_to(path.parent).as_posix(), stat.st_size, stat.st_mtime_ns)
             for entry, stat in stats.items()

@@ -50,7 +50,7 @@ def test_a_lost_table_is_a_large_shift(last_month, tmp_path):
     source = rewritten(last_month.source, tmp_path / "source", lambda table, row: table != "drug_exposure" and row)
     build = Build(source, tmp_path / "out", reuse=last_month.out, **QUICK | {"models": {"fit": []}})
     ((check, message),) = build.facts("comparison")["warnings"].items()
-    assert (check, "drugs a patient fell" in message) == ("no_large_shift", True)
+    assert (check, "drugs for each patient fell" in message) == ("no_large_shift", True)
 
 
 def test_renumbering_holds_latest_until_someone_moves_it_or_the_site_splits_by_key(last_month, tmp_path, monkeypatch):

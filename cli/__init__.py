@@ -43,6 +43,6 @@ def _ehrvec(
 def main() -> None:
     try:
         app()
-    except EhrvecError as error:
+    except (EhrvecError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -111,18 +111,18 @@ def validate(
     source: options.Source,
     out: Annotated[Path, Option(metavar="DIR2", help="The output folder.")],
     same_site: Annotated[
-        bool,
-        Option(
-            "--same-site/--other-site",
-            help="At the same site only the model's test patients count, since the rest may have trained it.",
-            show_default=False,
-        ),
-    ],
+        bool, Option("--same-site", help="Use only the model's test patients; the rest may have trained it.")
+    ] = False,
+    other_site: Annotated[bool, Option("--other-site", help="Use every patient; none can have trained it.")] = False,
     model: Model = None,
     config: options.Config = None,
     reference: options.Reference = None,
 ) -> None:
     """Evaluate a frozen model on another extract, with the shift in case mix and vocabulary."""
+    if same_site == other_site:
+        raise EhrvecError(
+            "Give --same-site if this extract may hold the model's training patients, and otherwise --other-site."
+        )
     from ehrvec.assets import using
     from ehrvec.cli.display import terminal
     from ehrvec.pipeline.report.summary import closing_lines

@@ -58,7 +58,7 @@ def _disclosed(tag: str, value: Any, patients: int) -> Any:
     if patients < FEWEST_PATIENTS:
         return WITHHELD
     if tag == "@figure":
-        return round(value, 3 if abs(value) >= 0.1 else 4)
+        return round(value, 3)
     return value
 
 

@@ -13,6 +13,9 @@ from ehrvec.pipeline.evaluation.scored import RISK, Groups, Outcomes, tagged
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Files
 
+FEWEST_OUTCOMES = 100
+"""Among test patients, for figures that can rank models."""
+
 
 def validation_auroc(repeats: Sequence[Files]) -> Tagged:
     """A model's mean over its repeats."""
@@ -46,3 +49,8 @@ def verdict(validation: Mapping[str, Tagged], aurocs: Mapping[str, Draws], class
         "gaps": {other: gap(aurocs, best, other, classes) for other in ranked[1:]},
         "gap_to_utilisation": gap(aurocs, best, "utilisation", classes),
     }
+
+
+def featured(results: Facts) -> str:
+    """The model to take where there is room for one: the best, or without a best the first."""
+    return str(results["verdict"]["best"] or next(iter(results["models"])))

@@ -29,7 +29,7 @@ class Groups:
 
     @classmethod
     def of(cls, bundle: Bundle) -> "Groups":
-        tokens = np.array(bundle.vocabulary["group_token"].fill_null("").to_pylist())
+        tokens = np.array(bundle.vocabulary["group_token"].to_pylist())
         _, first, numbers = np.unique(tokens, return_index=True, return_inverse=True)
         members = csr_array((np.ones(len(tokens)), (np.arange(len(tokens)), numbers)))
         names = bundle.vocabulary["group_name"].take(first).to_pylist()

@@ -39,6 +39,7 @@ class ModelInfo(Record):
     """Its training samples, after the disclosure rules."""
     performance: Facts
     """On its own test patients, after the disclosure rules."""
+    too_few_outcomes: bool
     rare_tokens_kept: bool
     files: dict[str, str]
     """The SHA-256 of each."""

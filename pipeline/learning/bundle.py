@@ -39,7 +39,10 @@ class Bundle:
         static = _static(training_samples.sort_by("sample_id"))
         return cls(
             embedding.drop_columns("vector").append_column("vector", vector_column(standardised)),
-            Scaling(means=static.mean(axis=0).tolist(), deviations=_deviations(static).tolist()),
+            # Rounded, because the scaling is exported, and an exact mean of a few samples gives their counts away.
+            Scaling(
+                means=static.mean(axis=0).round(1).tolist(), deviations=_deviations(static).round(1).clip(0.1).tolist()
+            ),
         )
 
     @classmethod

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from math import ceil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,10 @@ from ehrvec.pipeline.tables.common import splits
 from ehrvec.pipeline.tables.contexts import daily_contexts, visit_contexts
 from ehrvec.pipeline.vectors import vector_column
 from ehrvec.sql import read_sql
+
+if TYPE_CHECKING:
+    from ehrvec.models.skipgram import SkipGram
+    from ehrvec.models.word2vec import GensimSkipGram
 
 VECTORS = "vectors.txt"
 
@@ -54,16 +59,22 @@ class Training:
 
     corpora: list[Corpus]
     settings: Embedding
-    centred: bool
+    joint: bool
+    """Whether vectors of different kinds should be near when their codes occur together."""
 
     def vectors(self, work: Work, vocabulary: pa.Table, seed: int) -> NDArray[np.float32]:
-        vectors = self._fitted(work, vocabulary, seed)
-        paired = vectors.any(axis=1)
-        if self.centred and paired.any():
+        fitted = self._fitted(work, vocabulary, seed)
+        vectors, paired = fitted.vectors_, fitted.vectors_.any(axis=1)
+        if self.joint:
+            # Input vectors alone are near when codes keep the same company. A drug taken for months and a diagnosis
+            # made on one day do not, but each predicts the other, which the context vectors hold.
+            vectors[paired] += fitted.context_vectors_[paired]
+        elif paired.any():
+            # All input vectors share a direction. Without it, cosines tell related codes from others better.
             vectors[paired] -= vectors[paired].mean(axis=0)
         return vectors
 
-    def _fitted(self, work: Work, vocabulary: pa.Table, seed: int) -> NDArray[np.float32]:
+    def _fitted(self, work: Work, vocabulary: pa.Table, seed: int) -> "SkipGram | GensimSkipGram":
         contexts = partial(_contexts, tokens=vocabulary["token"].combine_chunks())
         shape = {"dimensions": self.settings.dimensions, "negatives": self.settings.negatives, "random_state": seed}
         if self.settings.trainer == "gensim":
@@ -71,25 +82,23 @@ class Training:
 
             keys, matrices = zip(*work.map(contexts, self.corpora), strict=True)
             in_order = pa.concat_tables(keys).to_pandas().sort_values(["subject_id", "day"]).index
-            return GensimSkipGram(**shape).fit(vstack(matrices, format="csr")[in_order], work.progress).vectors_
+            return GensimSkipGram(**shape).fit(vstack(matrices, format="csr")[in_order], work.progress)
 
         from ehrvec.models.skipgram import SkipGram
 
         pairs = sum(work.map(lambda share, corpus: pair_counts(contexts(share, corpus)[1]), self.corpora))
-        return SkipGram(**shape).fit(pairs, vocabulary["contexts"].to_numpy(), work.progress).vectors_
+        return SkipGram(**shape).fit(pairs, vocabulary["contexts"].to_numpy(), work.progress)
 
 
 def treatment_training(plan: Plan) -> Training:
     settings = plan.settings.treatment_embeddings
     corpora = _corpora(plan, daily_contexts, "embeddings/contexts/daily", settings.with_diagnoses)
-    # Centring made the means of drug vectors no better at finding like patients.
-    return Training(corpora, settings, centred=False)
+    return Training(corpora, settings, joint=True)
 
 
 def visit_training(plan: Plan) -> Training:
     corpora = _corpora(plan, visit_contexts, "embeddings/contexts/visit", True)
-    # All skip-gram vectors share a direction. Without it, cosines tell related codes from others better.
-    return Training(corpora, plan.settings.visit_embeddings, centred=True)
+    return Training(corpora, plan.settings.visit_embeddings, joint=False)
 
 
 _KINDS = ("pytorch", "gensim")

@@ -1,10 +1,12 @@
 """One fit of a risk model: making it, and its files."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ehrvec.models.errors import FitError
@@ -13,10 +15,9 @@ from ehrvec.models.samples import Samples
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.extract.frozen import BUNDLE
 from ehrvec.pipeline.learning.bundle import Bundle
-from ehrvec.pipeline.learning.features import bundle, features, load_features
+from ehrvec.pipeline.learning.features import load_features
 from ehrvec.pipeline.store.manifest import Record
-from ehrvec.pipeline.store.output import Files
-from ehrvec.pipeline.store.stage import Plan
+from ehrvec.pipeline.store.output import Files, Output
 from ehrvec.pipeline.store.work import Work
 
 if TYPE_CHECKING:
@@ -56,22 +57,32 @@ class Fit:
 class TrainingData:
     fitted_bundle: Files
     samples: Files
+    fewest_patients: int = 0
+    """Leave out the tokens of fewer training patients than this."""
 
     @classmethod
-    def of(cls, plan: Plan) -> "TrainingData":
-        return cls(plan[bundle].files(*BUNDLE), plan[features].table())
+    def of(cls, outputs: Mapping[str, Output]) -> "TrainingData":
+        return cls(outputs["bundle"].files(*BUNDLE), outputs["features"].table())
 
     def bundle(self) -> Bundle:
-        return Bundle.load(self.fitted_bundle.folder)
+        whole = Bundle.load(self.fitted_bundle.folder)
+        return Bundle(whole.vocabulary.filter(self._kept()), whole.scaling)
+
+    def side(self, split: str) -> tuple[pa.Table, Samples]:
+        kept = self._kept()
+        rows, samples = load_features(self.samples, len(kept), split)
+        return rows, samples if kept.all() else replace(samples, windows=samples.windows[:, kept])
+
+    def _kept(self) -> NDArray[np.bool_]:
+        return np.asarray(
+            Bundle.load(self.fitted_bundle.folder).vocabulary["patients"].to_numpy() >= self.fewest_patients
+        )
 
     def fit(self, work: Work, name: str, estimator: "RiskModel") -> Fit:
         """Fit on training patients, and choose the threshold on validation patients. Test patients are not read."""
         from ehrvec.models.estimator import cross_entropy
 
-        size = len(self.bundle().vocabulary)
-        (rows, training), (held_out, validation) = (
-            load_features(self.samples, size, side) for side in ("train", "validation")
-        )
+        (rows, training), (held_out, validation) = self.side("train"), self.side("validation")
         labels = held_out["label"].to_numpy()
         try:
             estimator.fit(training, rows["label"].to_numpy(), (validation, labels), progress=work.progress)

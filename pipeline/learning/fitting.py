@@ -33,7 +33,7 @@ def _best_trials(plan: Plan, work: Work, tried: Output) -> Facts:
 )
 def tuning(plan: Plan) -> list[Job]:
     """The same number of trials for every model, judged on validation patients. None by default."""
-    settings, data = plan.settings, TrainingData.of(plan)
+    settings, data = plan.settings, TrainingData.of(plan.outputs)
     return [
         job(
             f"{model.name} {trial}",
@@ -67,7 +67,7 @@ def _frozen_fit(plan: Plan) -> list[Job]:
 
 def _model_stage(model: Model) -> Stage:
     def plan_fits(plan: Plan) -> list[Job]:
-        settings, data = plan.settings, TrainingData.of(plan)
+        settings, data = plan.settings, TrainingData.of(plan.outputs)
         if model.name not in settings.models.fit:
             raise Skip(NOT_LISTED)
         if frozen := _frozen_fit(plan):
@@ -120,7 +120,7 @@ def ensemble(plan: Plan) -> list[Job]:
             f"repeat {repeat}",
             _combine,
             {fits.name: fits.files(*fit_files(repeat)) for fits in members},
-            TrainingData.of(plan),
+            TrainingData.of(plan.outputs),
             repeat,
         )
         for repeat in range(plan.settings.models.repeats)

@@ -39,6 +39,15 @@ def no_such_patient(outputs: Mapping[str, Output], patient: int) -> EhrvecError 
     return EhrvecError("There is no such patient in this extract. Give a subject_id, or in OMOP a person_id.")
 
 
+def as_id(patient: int | str) -> int:
+    try:
+        return int(str(patient))
+    except ValueError:
+        raise EhrvecError(
+            "A patient's id is a whole number. Take it from a column of integers, which keeps every digit."
+        ) from None
+
+
 def as_date(day: date | str) -> date:
     try:
         moment = day if isinstance(day, date) else datetime.fromisoformat(day)

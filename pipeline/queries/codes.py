@@ -51,7 +51,7 @@ def nearest_codes(out: Path | str, code: str, kind: Kind | None, embedding: Whic
         outputs = open_build(out, asset, "glossary")
         vocabulary = Vocabulary.read(outputs[asset].table())
         try:
-            at = find_code(code, vocabulary, outputs[asset], outputs["glossary"])
+            at = find_code(str(code), vocabulary, outputs[asset], outputs["glossary"])
         except UnknownCodeError as refusal:
             refusals.append(refusal)
             continue
@@ -124,8 +124,7 @@ def _matches(text: str, tokens: list[str], names: list[str]) -> list[int]:
     return by_token or [
         at
         for at, (token, name) in enumerate(zip(tokens, names, strict=True))
-        if _plain(token.split("/", 2)[2]) in spellings
-        or typed in (_plain(name).removesuffix(" etc."), _plain(name), _plain(label(token, name)))
+        if _plain(token.split("/", 2)[2]) in spellings or typed in (_plain(name), _plain(label(token, name)))
     ]
 
 

@@ -1,5 +1,6 @@
 """One patient's risk, and what drives it."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, timedelta
@@ -15,7 +16,7 @@ from ehrvec.pipeline.learning.bundle import Bundle
 from ehrvec.pipeline.learning.catalogue import TITLES
 from ehrvec.pipeline.learning.features import as_samples
 from ehrvec.pipeline.learning.fits import Fit, fit_files, risks
-from ehrvec.pipeline.queries.builds import Record, as_date, frame, no_such_patient, open_build
+from ehrvec.pipeline.queries.builds import Record, as_date, as_id, frame, no_such_patient, open_build
 from ehrvec.pipeline.report.rendering import write_page
 from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.store.output import Output, recorded_settings
@@ -41,7 +42,7 @@ def explain(out: Path | str, patient: int, day: date | str | None = None, model:
     """
     found = explanation(out, patient, day, model)
     codes = frame(found.pop("codes"), [*COLUMNS, *scorers(model)])
-    codes.attrs.update(found)
+    codes.attrs.update(json.loads(json.dumps(found, default=str)))  # pandas saves attrs as JSON.
     return codes
 
 
@@ -49,7 +50,7 @@ def explanation(out: Path | str, patient: int, day: date | str | None, model: st
     if model not in TITLES:
         raise EhrvecError(f"There is no model {model!r}. The models are: {', '.join(TITLES)}.")
     outputs = open_build(out, "features", "bundle", "cohort", "visits", model)
-    task, sample = recorded_settings(outputs).task, _sample(outputs, patient, day)
+    task, sample = recorded_settings(outputs).task, _sample(outputs, as_id(patient), day)
     bundle, fit = Bundle.load(outputs["bundle"].folder), Fit.load(*outputs[model].files(*fit_files(0)).paths)
     encoded = as_samples(outputs["features"].table().read(sample_id=sample["sample_id"]), len(bundle.vocabulary))
     scores = {kind: score(fit.estimator, encoded) for kind, score in scorers(model).items()}

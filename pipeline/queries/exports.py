@@ -8,6 +8,8 @@ from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.extract.frozen import is_validated
 from ehrvec.pipeline.queries.builds import open_build
 from ehrvec.pipeline.scoring.exporting import Export
+from ehrvec.pipeline.settings.compute import Compute
+from ehrvec.pipeline.store.work import Work
 
 
 def export(out: Path | str, folder: Path | str, model: str | None = None, keep_rare: bool = False) -> str:
@@ -20,17 +22,17 @@ def export(out: Path | str, folder: Path | str, model: str | None = None, keep_r
         keep_rare: Keep the codes of fewer than 11 patients. The model is then not fit to share.
     """
     target = Path(folder).expanduser().resolve()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise EhrvecError(f"{folder} exists and is not an empty folder. Choose another.")
+    if any(path.is_file() for path in (target, *target.parents)) or any(target.glob("*")):
+        raise EhrvecError(f"{folder} is not an empty folder, and cannot be made one. Choose another.")
     outputs = open_build(out, "evaluation")
     if is_validated(outputs["frozen_model"]):
         raise EhrvecError(f"{out} holds a validation, and no model of its own. Use the model that was validated.")
     exported = Export.of(outputs, model, keep_rare)
-    open_build(out, "bundle", "rollups", exported.info.model)
+    open_build(out, "bundle", "features", "rollups", exported.info.model)
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = Path(mkdtemp(prefix=f".{target.name}-", dir=target.parent))
     try:
-        exported.write(draft)
+        exported.write(Work(draft, draft, 1, Compute().worker_memory_mb))
         draft.rename(target)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -1,7 +1,7 @@
 """The most similar other patients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 
 from ehrvec.models.search import Vectors
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.queries.builds import Record, as_date, frame, no_such_patient, open_build
+from ehrvec.pipeline.queries.builds import Record, as_date, as_id, frame, no_such_patient, open_build
 from ehrvec.pipeline.queries.codes import find_code
 from ehrvec.pipeline.similarity.stored import StoredVectors
 from ehrvec.pipeline.similarity.vocabulary import Vocabulary
@@ -81,12 +81,15 @@ class PatientSearch:
             raise EhrvecError("top must be at least 1.")
         if not queries:
             return []
+        queries = [
+            query if query.patient is None else replace(query, patient=as_id(query.patient)) for query in queries
+        ]
         asked = [self._of_drugs(query) if query.drugs else self._of_patient(query) for query in queries]
         found = self.stored.index.search(
             np.stack([one.vector for one in asked]), top, [query.patient for query in queries]
         )
         numbers = [int(row) for hits in found for row in hits.rows]
-        rows = iter(self.stored.rows(numbers, ["subject_id", self._day, "drugs", "diagnoses"]))
+        rows = iter(self.stored.rows(numbers, ["subject_id", self._day, "drugs", "diagnosis_codes"]))
         return [
             {
                 "query": one.described,
@@ -97,7 +100,7 @@ class PatientSearch:
 
     def _hit(self, asked: _Asked, rank: int, cosine: float, row: Record) -> Record:
         theirs = set(row["drugs"])
-        lists = row["diagnoses"], asked.drugs & theirs, asked.drugs - theirs, theirs - asked.drugs
+        lists = row["diagnosis_codes"], asked.drugs & theirs, asked.drugs - theirs, theirs - asked.drugs
         values = rank, row["subject_id"], row[self._day], min(float(cosine), 1.0), *map(self._labels, lists)
         return dict(zip(COLUMNS, values, strict=True))
 
@@ -137,10 +140,10 @@ class PatientSearch:
             )
         if self.by == "treatment":
             numbers = self._days(query, numbers)
-        rows = self.stored.rows(numbers, [self._day, "drugs", "diagnoses", "vector"])
+        rows = self.stored.rows(numbers, [self._day, "drugs", "diagnosis_codes", "vector"])
         drugs = {drug for row in rows for drug in row["drugs"]}
         described = {"subject_id": query.patient, "first_day": rows[0][self._day], "last_day": rows[-1][self._day]}
-        described |= {"diagnoses": self._labels(rows[-1]["diagnoses"]), "drugs": self._labels(drugs)}
+        described |= {"diagnoses": self._labels(rows[-1]["diagnosis_codes"]), "drugs": self._labels(drugs)}
         return _Asked(np.mean([row["vector"] for row in rows], axis=0, dtype=np.float32), drugs, described)
 
     def _days(self, query: Query, numbers: Sequence[int]) -> list[int]:

@@ -15,7 +15,6 @@ _ALWAYS = [
 def departures(settings: Settings, training_patients_needed: int | None) -> list[str]:
     task, network, training = settings.task, settings.patient2vec, settings.training
     published = [
-        ("The task", task.name, "paper"),
         ("The number of windows", task.window_count, 4),
         ("A window's width in days", task.window_days, 90),
         ("What a drug token stands for", settings.codes.drug_tokens, "class"),
@@ -31,6 +30,8 @@ def departures(settings: Settings, training_patients_needed: int | None) -> list
     listed = [
         f"{what} is “{ours}”, and in Zhang et al. “{theirs}”." for what, ours, theirs in published if ours != theirs
     ]
+    if task.name != "paper":
+        listed.insert(0, "The task is not the published one: a first year, a hold-off, and a horizon with no end.")
     if settings.split.test_from:
         listed.append("The split is also by time.")
     if settings.codes.drug_tokens != "recorded":

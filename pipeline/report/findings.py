@@ -5,6 +5,7 @@ from typing import Any
 
 from ehrvec.pipeline.disclosure import count, figure, number, share_of
 from ehrvec.pipeline.evaluation.stages import RESULTS, read_results
+from ehrvec.pipeline.evaluation.verdict import FEWEST_OUTCOMES
 from ehrvec.pipeline.extract.frozen import info_of, is_validated
 from ehrvec.pipeline.extract.schemas import FORMAT_NAMES
 from ehrvec.pipeline.learning.catalogue import CATALOGUE
@@ -20,7 +21,6 @@ from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import recorded_settings
 
-FEWEST_OUTCOMES = 100
 _LIBRARIES = ("ehrvec", "duckdb", "torch", "scikit-learn", "gensim", "numpy")
 _BRANCHES = {"evaluation": "Risk models", "treatment_embeddings": "Treatment embeddings"}
 _PATHS: dict[str, Any] = {

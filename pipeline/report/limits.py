@@ -52,7 +52,7 @@ def limits(outputs: Outputs, task: Task) -> list[str]:
         )
     elif info.split.test_from is None and frozen.manifest.settings["frozen"]["validation"] == "same_site":
         stated.append(
-            "These are the model's own test patients, in a later extract. Their earlier samples were in its test set."
+            "These are the model's own test patients, so some of these samples may have been in its first evaluation."
         )
     periods = outputs["observation_periods"].facts
     if number(periods.get("ends_with_last_visit", NONE)) > number(periods.get("ends_otherwise", NONE)):

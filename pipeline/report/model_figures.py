@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from ehrvec.pipeline.evaluation.verdict import featured
 from ehrvec.pipeline.learning.catalogue import TITLES
-from ehrvec.pipeline.report.model_tables import featured
 from ehrvec.pipeline.report.plotting import ACCENT, INK, SOFT, WARM, columns, one_panel, panels
 from ehrvec.pipeline.store.manifest import Facts
 
 _COLOURS = dict(
     zip(
         TITLES,
-        [ACCENT, "#009e73", "#8c6d31", "#cc79a7", "#56b4e9", "#7b68c8", "#9acd32", "#e6b800", INK, WARM, "#b3261e"],
+        [ACCENT, "#009e73", "#8c6d31", "#b0b0b0", "#56b4e9", "#7b68c8", "#9acd32", "#e6b800", INK, WARM, "#e0218a"],
         strict=True,
     )
 )
@@ -59,7 +59,9 @@ def _precision_recall(results: Facts) -> Figure | None:
         axes.plot(x, y, **_line(results, model))
     axes.axhline(y[-1], color=SOFT, linewidth=0.8, linestyle=":")
     axes.set(xlim=(0, 1), ylim=(0, None))
-    axes.legend(loc="upper right", fontsize=8, ncols=2)
+    axes.set(ylim=(0, 1.45 * axes.get_ylim()[1]))
+    axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(1, axes.get_ylim()[1])])
+    axes.legend(loc="upper right", fontsize=7.5, ncols=2)
     return figure
 
 
@@ -92,7 +94,7 @@ def _decision(results: Facts) -> Figure | None:
         model: columns(((row["threshold"], row["models"][model]["value"]) for row in rows), 2)
         for model in results["models"]
     }
-    if not (curves := {model: curve for model, curve in curves.items() if curve.shape[1] > 1}):
+    if not (curves := {model: curve for model, curve in curves.items() if np.count_nonzero(curve[1]) > 1}):
         return None
     figure, axes = one_panel("Threshold risk", "Net benefit", width=7.2)
     for model, curve in curves.items():

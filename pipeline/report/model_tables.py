@@ -1,6 +1,7 @@
 """The tables of the risk models' evaluation."""
 
-from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
+from ehrvec.pipeline.disclosure import HIDDEN, WITHHELD, interval, shown, shown_percent
+from ehrvec.pipeline.evaluation.verdict import featured
 from ehrvec.pipeline.learning.catalogue import TITLES
 from ehrvec.pipeline.report.table import DETAIL, Table, with_sd
 from ehrvec.pipeline.store.manifest import Facts
@@ -32,11 +33,6 @@ _ATTRIBUTES = {
     "prior_stay": "Prior stay",
 }
 _SEXES = {"F": "female", "M": "male", "U": "unknown"}
-
-
-def featured(results: Facts) -> str:
-    """The model that is shown where there is room for one."""
-    return str(results["verdict"]["best"] or next(iter(results["models"])))
 
 
 def model_tables(results: Facts) -> dict[str, Table]:
@@ -146,7 +142,9 @@ def _characteristics(found: Facts) -> Table:
         "Test": ("test", "all"),
     }
     columns = {
-        title: found[side][outcome] for title, (side, outcome) in wanted.items() if outcome in found.get(side, {})
+        title: found[side][outcome]
+        for title, (side, outcome) in wanted.items()
+        if outcome in found.get(side, {}) and found[side][outcome]["patients"] != HIDDEN
     }
 
     def quartiles(of: Facts) -> str:

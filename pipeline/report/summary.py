@@ -99,5 +99,29 @@ def scoring_lines(outputs: Mapping[str, Output]) -> list[str]:
         f"{TITLES[info['model']]} for {info['task']['name']}{', fitted to synthetic data,' * info['synthetic']} scored "
         f"{shown(scored)} of {shown(everyone)} patients {when}{as_of} (counts rounded).",
         f"It knows {shown_percent(known['all'])} of their codes" + (f": {by_kind}." if by_kind else "."),
+        *_cautions(shareable(outputs["risk_list"].facts), info),
         *(warning for output in outputs.values() for warning in output.facts.get("warnings", {}).values()),
     ]
+
+
+def _cautions(listed: Facts, info: Facts) -> list[str]:
+    said = []
+    if listed["threshold"] is not None:
+        said.append(
+            f"{shown(listed.get('flagged', 0))} listed patients are flagged, at a risk of {listed['threshold']:.1%} "
+            "or more."
+        )
+    if info["too_few_outcomes"]:
+        said.append("The model was tested on fewer than 100 outcomes, so how good it is is not known.")
+    else:
+        measured = info["performance"]
+        said.append(
+            f"On its test patients its AUROC was {interval(measured['auroc'])}, and its PPV "
+            f"{shown_percent(measured['ppv']['value'])}."
+        )
+    meanings = {
+        "expired": "have a risk whose days are already past (`expired`)",
+        "died_since": "have died since their discharge (`died_since`)",
+        "briefly_observed": "have records shorter than the windows, so their risk may be too low (`days_observed`)",
+    }
+    return said + [f"{shown(listed[name])} {meaning}." for name, meaning in meanings.items() if name in listed]

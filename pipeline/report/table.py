@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ehrvec.pipeline.disclosure import shown
+from ehrvec.pipeline.disclosure import NOT_ESTIMABLE, WITHHELD, shown
 from ehrvec.pipeline.store.manifest import Facts
 
 DETAIL = "  "
@@ -19,6 +19,12 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: Sequence[int] = (0,)
     """The others hold numbers."""
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has places for numbers, and a number in none."""
+        cells = {cell for row in self.rows for at, cell in enumerate(row) if at not in self.text_columns}
+        return bool(cells) and cells <= {"", WITHHELD, NOT_ESTIMABLE}
 
     def write_csv(self, path: Path) -> None:
         # With a byte-order mark, Excel reads the file as UTF-8.

@@ -12,14 +12,20 @@ def verdict(findings: Facts) -> list[str]:
     outcomes = f"The test patients have {shown(test['outcomes'])} outcomes in {shown(test['samples'])} samples"
     if validation := findings["validation"]:
         ((name, found),) = results["models"].items()
+        enough = (
+            "There are fewer than 100 outcomes, too few for a firm verdict." if too_few_outcomes else f"{outcomes}."
+        )
+        if isinstance(found["auroc"]["value"], str):
+            return [f"The AUROC of the frozen {TITLES[name]} is {found['auroc']['value']} here.", enough]
+        own = validation["performance"]["auroc"]
+        against = "" if isinstance(own["value"], str) else f", against {interval(own)} on its own test patients"
         return [
-            f"The frozen {TITLES[name]} has an AUROC of {interval(found['auroc'])} here, against "
-            f"{interval(validation['performance']['auroc'])} on its own test patients.",
+            f"The frozen {TITLES[name]} has an AUROC of {interval(found['auroc'])} here{against}.",
             _calibration(found),
-            f"{outcomes}{': under 100, too few for a firm verdict' if too_few_outcomes else ''}.",
+            enough,
         ]
     if too_few_outcomes:
-        return [f"These figures cannot rank models: that takes 100 test outcomes or more. {outcomes}."]
+        return ["These figures cannot rank models: the test patients have fewer than 100 outcomes."]
     if not best:
         return ["No model can be called best: the validation patients lack one of the classes.", f"{outcomes}."]
 
@@ -28,24 +34,18 @@ def verdict(findings: Facts) -> list[str]:
     if runner_up:
         gap = chosen["gap_to_runner_up"]
         said = _by_sign(
-            gap,
-            "Its lead over {} is more than noise",
-            "Its lead over {} may be noise",
-            "On test patients it falls behind {}",
+            gap, "Its lead over {} is more than noise", "Its lead over {} may be noise", "It falls behind {}"
         )
-        lines.append(
-            f"{said.format(TITLES[runner_up] + ', the runner-up,').removesuffix(',')}: the gap is {interval(gap)}."
-        )
-        level = [other for other, gap in chosen["gaps"].items() if isinstance(gap["low"], str) or gap["low"] <= 0]
-        if level and len(chosen["gaps"]) > 1:
+        lines.append(f"{said.format(f'the runner-up ({TITLES[runner_up]})')}: on test patients {_size(gap)}.")
+        others = len(chosen["gaps"])
+        level = sum(isinstance(gap["low"], str) or gap["low"] <= 0 for gap in chosen["gaps"].values())
+        if level and others > 1:
             lines[-1] += (
-                f" On test patients it has no clear lead over {len(level)} of the {len(chosen['gaps'])} other models."
+                f" It has no clear lead over {'any' if level == others else level} of the {others} other models."
             )
     if gap := chosen["gap_to_utilisation"]:
         said = _by_sign(gap, "It beats", "It does not clearly beat", "It does worse than")
-        lines.append(
-            f"{said} age, sex and counts of visits and stays alone: the gap to Utilisation is {interval(gap)}."
-        )
+        lines.append(f"{said} age, sex and counts of visits and stays alone (Utilisation): {_size(gap)}.")
     elif best == "utilisation":
         lines.append("It reads no codes, so no model has shown that the codes add anything.")
     return [*lines, _calibration(found), f"{outcomes}, enough to compare models."]
@@ -60,3 +60,8 @@ def _by_sign(gap: Facts, above: str, unclear: str, below: str) -> str:
     if isinstance(gap["low"], str):
         return unclear
     return above if gap["low"] > 0 else below if gap["high"] < 0 else unclear
+
+
+def _size(gap: Facts) -> str:
+    slight = not isinstance(gap["value"], str) and abs(gap["value"]) < 0.005
+    return f"the difference is {'slight, ' * slight}{interval(gap)}"

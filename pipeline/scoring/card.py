@@ -25,7 +25,7 @@ def model_card(info: ModelInfo, kept: int, removed: int, threshold: float | None
             f"**It keeps the codes of fewer than {FEWEST_PATIENTS} patients, and may be as confidential as its data.**"
         )
     elif removed:
-        rare += f" {removed:,} such codes were removed after fitting, so its risks differ from those measured below."
+        rare += f" It was fitted again without {removed:,} such codes, and the figures below are of that fit."
     training = "\n".join(
         f"| {title} | {case_mix.cell(name, info.training[name])} |" for name, title in case_mix.TITLES.items()
     )
@@ -33,6 +33,8 @@ def model_card(info: ModelInfo, kept: int, removed: int, threshold: float | None
     synthetic = "**Fitted to synthetic data. Its risks say nothing of real patients.**" * info.synthetic
     flags = "It has no threshold." if threshold is None else f"It flags risks of {threshold:.3f} or more."
     tested = f"{shown(info.performance['samples'])} samples, with {shown(info.performance['outcomes'])} outcomes"
+    if info.too_few_outcomes:
+        tested = "**They have fewer than 100 outcomes, which is too few to tell how good the model is**"
     return f"""\
 # {TITLES[info.model]} for {task.name}
 

@@ -1,21 +1,18 @@
 """A fitted model as one folder that can go to another site."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
-from pathlib import Path
 from typing import cast
 
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, shareable
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, number, shareable
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.evaluation.stages import RESULTS, evaluation, read_results
+from ehrvec.pipeline.evaluation.verdict import FEWEST_OUTCOMES, featured
 from ehrvec.pipeline.extract.frozen import (
-    BUNDLE,
     CARD,
     CONTENTS,
     FIT,
@@ -26,33 +23,33 @@ from ehrvec.pipeline.extract.frozen import (
     patients_fingerprint,
 )
 from ehrvec.pipeline.learning.bundle import Bundle
-from ehrvec.pipeline.learning.fits import Fit, fit_files
+from ehrvec.pipeline.learning.fits import Fit, Summary, TrainingData, fit_files
 from ehrvec.pipeline.learning.known_codes import known_shares
 from ehrvec.pipeline.scoring.card import model_card
 from ehrvec.pipeline.scoring.case_mix import case_mix
+from ehrvec.pipeline.scoring.refitting import on_test_patients, refit, still_known
 from ehrvec.pipeline.settings.learning import ModelName
 from ehrvec.pipeline.store.manifest import Facts, sha256
 from ehrvec.pipeline.store.output import Files, Output, recorded_settings
 from ehrvec.pipeline.store.stage import Job, Plan, Skip, job, stage
 from ehrvec.pipeline.store.work import Work
-from ehrvec.pipeline.vectors import vector_column
-
-# The arrays of a saved model that have a row a token.
-_BY_TOKEN = ("vectors", "loadings")
 
 
 @dataclass(frozen=True)
 class Export:
     info: ModelInfo
-    bundle: Files
+    data: TrainingData
     fit: Files
     rollups: Files
+    known_codes: Facts
+    validation_patients: int
+    draws: int
 
     @classmethod
     def of(cls, outputs: Mapping[str, Output], name: str | None, keep_rare: bool) -> "Export":
         """A build's first repeat of the named model, by default of the best on validation patients."""
         results = read_results(outputs["evaluation"].files(RESULTS))
-        name = name or results["verdict"]["best"] or next(iter(results["models"]))
+        name = name or featured(results)
         if name not in results["models"]:
             raise EhrvecError(f"This build has no fitted model {name!r}. It has: {', '.join(results['models'])}.")
         settings, extract = recorded_settings(outputs), outputs["extract"].facts
@@ -68,40 +65,43 @@ class Export:
             patients_fingerprint=patients_fingerprint(extract),
             training=shareable(case_mix(results, "train") | {"known_codes": known_shares(outputs["features"].facts)}),
             performance=shareable(results["test"] | results["models"][name]),
+            too_few_outcomes=number(results["test"]["outcomes"]) < FEWEST_OUTCOMES,
             rare_tokens_kept=keep_rare,
             files={},
         )
         return cls(
-            info, outputs["bundle"].files(*BUNDLE), outputs[name].files(*fit_files(0)), outputs["rollups"].table()
+            info,
+            replace(TrainingData.of(outputs), fewest_patients=0 if keep_rare else FEWEST_PATIENTS),
+            outputs[name].files(*fit_files(0)),
+            outputs["rollups"].table(),
+            outputs["features"].facts["known_codes"],
+            outputs["cohort"].facts.get("validation", {"samples": count(0)})["samples"]["patients"],
+            settings.evaluation.bootstrap_draws,
         )
 
-    def write(self, folder: Path) -> None:
-        bundle, fit, rollups = Bundle.load(self.bundle.folder), Fit.load(*self.fit.paths), self.rollups.read()
-        patients = bundle.vocabulary["patients"].to_numpy()
-        kept = (patients >= FEWEST_PATIENTS) | self.info.rare_tokens_kept
-        if not kept.any():
-            raise EhrvecError(f"No code of this model has {FEWEST_PATIENTS} training patients, so none may be shared.")
-        if not self.info.rare_tokens_kept:
-            rollups = rollups.filter(pc.greater_equal(rollups["patients"], FEWEST_PATIENTS))
-        _without_counts(bundle, kept).save(folder)
-        pq.write_table(rollups.select(["token", "stands_as"]), folder / ROLLUPS)
-        saved = fit.estimator.pack()
-        for name in [name for name in saved.arrays if name.endswith(_BY_TOKEN)]:
-            saved.arrays[name] = saved.arrays[name] * kept[:, None]
-        saved.write(folder / FIT[0])
-        fit.summary.model_copy(update={"history": [], "validation_loss": None}).write(folder / FIT[1])
-        info = self.info.model_copy(update={"files": {name: sha256(folder / name) for name in CONTENTS}})
-        (folder / CARD).write_text(
-            model_card(info, int(kept.sum()), int((~kept).sum()), fit.summary.threshold), "utf-8"
-        )
+    def write(self, work: Work) -> None:
+        folder, info, fewest = work.folder, self.info, self.data.fewest_patients
+        bundle, fit, rollups = self.data.bundle(), Fit.load(*self.fit.paths), self.rollups.read()
+        if len(bundle.vocabulary) < 2:
+            raise EhrvecError(
+                f"Hardly a code of this model has {FEWEST_PATIENTS} training patients, so it cannot be shared."
+            )
+        if removed := len(Bundle.load(self.data.fitted_bundle.folder).vocabulary) - len(bundle.vocabulary):
+            fit = refit(work, fit.estimator, self.data)
+            performance = info.performance | shareable(on_test_patients(fit, self.data, self.draws))
+            training = info.training | {"known_codes": shareable(still_known(self.data, self.known_codes))}
+            info = info.model_copy(update={"performance": performance, "training": training})
+        # A threshold is the risk of one validation sample.
+        threshold = fit.summary.threshold if self.validation_patients >= fewest else None
+
+        Bundle(bundle.vocabulary.drop_columns(["patients", "contexts"]), bundle.scaling).save(folder)
+        shared = rollups.filter(pc.greater_equal(rollups["patients"], fewest))
+        pq.write_table(shared.select(["token", "stands_as"]), folder / ROLLUPS)
+        fit.estimator.save(folder / FIT[0])
+        Summary(threshold=threshold, validation_loss=None, history=[]).write(folder / FIT[1])
+        info = info.model_copy(update={"files": {name: sha256(folder / name) for name in CONTENTS}})
+        (folder / CARD).write_text(model_card(info, len(bundle.vocabulary), removed, threshold), "utf-8")
         info.write(folder / INFO)
-
-
-def _without_counts(bundle: Bundle, kept: np.ndarray) -> Bundle:
-    """A token that is not kept leaves an empty row, since the weights know tokens by their position."""
-    texts = ("token", "name", "group_token", "group_name")
-    columns = {name: pc.if_else(kept, bundle.vocabulary[name], pa.scalar(None, pa.string())) for name in texts}
-    return Bundle(pa.table(columns | {"vector": vector_column(bundle.vectors * kept[:, None])}), bundle.scaling)
 
 
 @stage("scoring", deps=(evaluation,), kinds=("pytorch",))
@@ -114,7 +114,7 @@ def model(plan: Plan) -> list[Job]:
 
 def _export(work: Work, export: Export) -> Facts:
     try:
-        export.write(work.folder)
+        export.write(work)
     except EhrvecError as refusal:
         raise Skip(str(refusal).rstrip(".")) from None
     return {"model": export.info.model}

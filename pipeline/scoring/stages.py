@@ -122,6 +122,7 @@ def _rank(
 ) -> Facts:
     known, model = Bundle.load(fitted.folder), Fit.load(*fit.paths)
     values: Facts = info.task.model_dump() | {"top": scoring.top, "threshold": model.summary.threshold}
+    values |= {"as_of": as_of, "synthetic": info.synthetic}
     with connect(work, tables, **values, explained=scoring.reasons_for) as database:
         database.create("scoring/ranked")
         highest = database.arrow(read_sql("scoring/highest"))
@@ -130,17 +131,8 @@ def _rank(
         database.connection.register(
             "explained", pa.table({"rank": highest["rank"], "reasons": pa.array(why, pa.string())})
         )
-        hidden = "" if scoring.source_key else "EXCLUDE (source_key)"
-        marked = ", TRUE AS synthetic_model" if info.synthetic else ""
-        database.execute(
-            f"CREATE TEMP VIEW listed AS SELECT ranked.* {hidden}, explained.reasons{marked} "
-            "FROM ranked LEFT JOIN explained USING (rank) ORDER BY rank"
-        )
-        database.write("SELECT * FROM listed", work.folder / WHOLE)
-        texts = ", ".join(f"inert({name}) AS {name}" for name in ("reasons", *["source_key"] * scoring.source_key))
-        database.execute(
-            f"COPY (SELECT * REPLACE ({texts}) FROM listed) TO $target (FORMAT csv)",
-            target=str(work.folder / csv_name(as_of)),
-        )
-        [(listed,)] = database.execute("SELECT count(*) FROM ranked").fetchall()
-    return {"rows": count(listed), "as_of": as_of}
+        listed = f"SELECT * {'' if scoring.source_key else 'EXCLUDE (source_key)'} FROM ({read_sql('scoring/listed')})"
+        database.write(listed, work.folder / WHOLE, for_spreadsheet=False)
+        sheet = str(work.folder / csv_name(as_of))
+        database.execute(f"COPY ({listed}) TO $target (FORMAT csv)", target=sheet, for_spreadsheet=True)
+        return database.counts("counts/risk_list") | {"as_of": as_of, "threshold": model.summary.threshold}

@@ -74,7 +74,9 @@ class Settings(Section):
     reuse: Path | None = None
     """An earlier output folder, from which whatever still matches is taken over."""
     preset: Literal["papers"] | None = None
-    """Follow both papers as closely as the data allows, in whatever is not set here."""
+    """Follow both papers as closely as the data allows, in whatever you do not set: the task paper (on MIMIC,
+    hospitalization), the eight published models, SGD, a penalty of 1, 20 repeats, and with a reference folder drug
+    classes as tokens."""
     seed: int = Field(default=0, ge=0)
     """Seeds the embeddings and the models."""
     reading: Reading = Reading()
@@ -95,7 +97,10 @@ class Settings(Section):
     @model_validator(mode="before")
     @classmethod
     def _with_preset(cls, values: Any) -> Any:
-        return overlaid(PAPERS, values) if isinstance(values, dict) and values.get("preset") == "papers" else values
+        if not isinstance(values, dict) or values.get("preset") != "papers":
+            return values
+        classes = {"codes": {"drug_tokens": "class"}} if values.get("reference") else {}
+        return overlaid(PAPERS | classes, values)
 
     def with_paths(self, change: Callable[[Path], Path]) -> "Settings":
         """These settings with `change` applied to every path that has been set."""
@@ -108,8 +113,7 @@ def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:
     return change(value) if isinstance(value, Path) else value
 
 
-PAPERS = {
-    "codes": {"drug_tokens": "class"},
+PAPERS: dict[str, Any] = {
     "models": {"repeats": 20, "fit": get_args(ModelName)[:8]},
     "training": {"optimiser": "sgd"},
     "patient2vec": {"penalty": 1.0},

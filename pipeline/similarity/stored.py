@@ -19,7 +19,7 @@ _ROWS_A_GROUP = 2048
 def write_vectors(folder: Path, bucket: int, rows: pa.Table, vectors: Vectors, mapped: bool) -> None:
     """`rows` are sorted by patient. With `mapped`, a search maps the matrix and need not decode the table."""
     path = folder / bucket_file(bucket)
-    repeating = [f"{name}.list.element" for name in ("drugs", "diagnoses")]
+    repeating = [f"{name}.list.element" for name in ("drugs", "diagnoses", "diagnosis_codes")]
     packing = dict.fromkeys([*rows.column_names, *repeating], "snappy") | {"vector.list.element": "none"}
     table = rows.append_column("vector", vector_column(vectors))
     pq.write_table(table, path, _ROWS_A_GROUP, use_dictionary=repeating, compression=packing, write_statistics=False)

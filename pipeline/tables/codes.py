@@ -49,7 +49,8 @@ def _refuse_idle_setting(plan: Plan, work: Work, table: Output) -> Facts:
     for kind, cause in idle.items():
         if cause and kind in recorded and kind not in table.facts and not is_validated(plan[frozen_model]):
             raise EhrvecError(
-                f"{cause}. Give a reference folder with an Athena vocabulary, or for drugs the NDC directory."
+                f"{cause}. Give a reference folder with an Athena vocabulary, or for drugs the NDC directory; or put "
+                "that setting back to its default."
             )
     return table.facts
 

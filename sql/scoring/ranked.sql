@@ -8,7 +8,10 @@ SELECT
     scores.index_date,
     scores.index_date + $hold_off_days + 1 AS risk_from,
     scores.index_date + $hold_off_days + $horizon_days::INTEGER AS risk_until,
+    coalesce(risk_until <= $as_of::DATE, FALSE) AS expired,
+    scores.died_since,
     scores.in_hospital,
+    scores.days_observed,
     scores.age,
     scores.sex
 FROM scores

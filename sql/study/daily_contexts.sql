@@ -58,7 +58,8 @@ diagnoses_by_day AS (
     SELECT
         events.subject_id,
         events.known_on,
-        list_sort(list_distinct(list(coalesce(rollups.stands_as, category(events.token))))) AS diagnoses
+        list_sort(list_distinct(list(coalesce(rollups.stands_as, category(events.token))))) AS diagnoses,
+        list_sort(list_distinct(list(events.token))) AS diagnosis_codes
     FROM events
     LEFT JOIN rollups ON events.token = rollups.token
     WHERE events.kind = 'dx'
@@ -70,6 +71,7 @@ SELECT
     days.day,
     drugs_by_day.drugs,
     coalesce(diagnoses_by_day.diagnoses, []) AS diagnoses,
+    coalesce(diagnoses_by_day.diagnosis_codes, []) AS diagnosis_codes,
     days.known_on,
     days.in_stay
 FROM days

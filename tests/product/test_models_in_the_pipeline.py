@@ -84,7 +84,7 @@ def test_the_verdict_follows_the_paired_intervals(low, high, lead, beats):
     lines = verdict({"evaluation": results, "too_few_outcomes": False, "validation": None})
     assert lines[0].startswith("MLP is the best model on validation patients")
     assert lead in lines[1]
-    assert ("no clear lead over 2 of the 2 other models" in lines[1]) == (low < 0)
+    assert ("no clear lead over any of the 2 other models" in lines[1]) == (low < 0)
     assert lines[2].startswith(beats)
 
 

@@ -14,7 +14,7 @@ from ehrvec.pipeline.disclosure import code, count, exact, figure, share_of, sha
         (count(500, patients=10), "withheld"),
         (figure(0.71234, 10, 5000), "withheld"),
         (figure(0.71234, 11, 5000), 0.712),
-        (figure(0.071234, 100, 5000), 0.0712),
+        (figure(0.071234, 100, 5000), 0.071),
         (figure(1.0, 40, 0), 1.0),
         (figure(None, 500), "not estimable"),
         (share_of(count(97), count(100)), "withheld"),

@@ -42,14 +42,14 @@ def test_a_name_on_the_command_line_cannot_rename_the_files_task(tmp_path):
 
 def test_the_preset_fills_in_what_is_not_set(tmp_path):
     (tmp_path / "study.yaml").write_text("preset: papers\nmodels: {repeats: 1}")
-    settings = load_settings(tmp_path / "study.yaml", out=tmp_path)
+    settings = load_settings(tmp_path / "study.yaml", reference=tmp_path)
     assert (settings.models.repeats, len(settings.models.fit)) == (1, 8)
     assert (settings.training.optimiser, settings.patient2vec.penalty, settings.codes.drug_tokens) == (
         "sgd",
         1,
         "class",
     )
-    assert Settings(preset="papers").models.repeats == 20
+    assert (Settings(preset="papers").models.repeats, Settings(preset="papers").codes.drug_tokens) == (20, "recorded")
 
 
 def leaves(model, prefix=""):

@@ -71,6 +71,8 @@ def test_who_is_listed_and_who_is_in_hospital(finished, tmp_path):
         ["'=MRN3", True],
     ]
     assert listed["reasons"].notna().all()
+    assert set(listed["days_observed"]) == {2191}
+    assert "tested on fewer than 100 outcomes" in result.stdout
     assert (tmp_path / "risks.csv").stat().st_mode & 0o077 == 0
     assert ehrvec("predict", finished.out, source, "--out", tmp_path / "risks.csv").returncode == 1
     with pytest.raises(EhrvecError, match="after the data end"):
@@ -85,16 +87,17 @@ def test_an_export_holds_no_rare_token_no_count_and_no_patient(finished, tmp_pat
     assert 0 < rare.sum() < len(rare)
     export(finished.out, tmp_path / "model", "patient2vec")
     exported = pq.read_table(tmp_path / "model" / "vocabulary.parquet").to_pandas()
-    assert exported["token"].dropna().tolist() == vocabulary["token"][~rare].tolist()
-    assert exported[rare].drop(columns="vector").isna().all(axis=None)
+    assert exported["token"].tolist() == vocabulary["token"][~rare].tolist()
     assert "patients" not in exported
-    for name, array in load_file(tmp_path / "model" / "weights.safetensors").items():
-        assert len(array) != len(rare) or not array[rare].any() if array.ndim else True, name
+    assert all(len(rare) not in array.shape for array in load_file(tmp_path / "model" / "weights.safetensors").values())
+    card = json.loads((tmp_path / "model" / "model.json").read_text())
+    found = validate(tmp_path / "model", finished.source, tmp_path / "validated", site="same")
+    assert card["performance"]["brier"]["value"] == pytest.approx(found["value"]["brier"], abs=5e-4)
     assert "Fitted to synthetic data" in (tmp_path / "model" / "README.md").read_text()
     assert str(finished.out.parent) not in (tmp_path / "model" / "model.json").read_text()
 
     export(finished.out, tmp_path / "whole", "lr", keep_rare=True)
-    assert pq.read_table(tmp_path / "whole" / "vocabulary.parquet")["token"].null_count == 0
+    assert pq.read_table(tmp_path / "whole" / "vocabulary.parquet").num_rows == len(rare)
     with pytest.raises(EhrvecError, match="not an empty folder"):
         export(finished.out, tmp_path / "whole")
     with pytest.raises(EhrvecError, match="no fitted model 'mlp'"):
@@ -132,7 +135,10 @@ def test_a_model_of_one_demo_scores_and_validates_on_the_other_and_refuses_omop(
     assert len(own) > 80
     assert own["risk"].to_numpy() == pytest.approx(own["stored"].to_numpy(), abs=1e-4)
 
-    assert len(predict(built.out, open_data / "mimic3-demo", top=20)) == 20
+    assert predict(built.out, open_data / "mimic3-demo", top=20)["died_since"].tolist() == [True] * 20
+    dated = predict(built.out, built.source, as_of="2180-01-01")
+    assert dated["expired"].all()
+    assert not dated["died_since"].any()
     result = ehrvec("validate", built.out, open_data / "mimic3-demo", "--out", tmp_path / "validated", "--other-site")
     assert "share patients" in result.stdout, result.stderr
     found = json.loads((tmp_path / "validated" / "private" / "metrics.json").read_text())

@@ -43,18 +43,16 @@ def test_a_treatment_vector_is_the_plain_mean_of_the_known_drugs(built, days):
     assert facts["unknown_drug_days"] > 0
 
 
-def test_a_planted_drug_finds_its_planted_diagnosis(built):
-    tokens = set(built.rows("treatment_embeddings", "token"))
-    planted = [
-        (condition.drugs[0].lower(), f"dx/ICD9CM/{condition.diagnoses[0].icd9[:3]}")
-        for condition in load_catalogue().chronic
-    ]
-    planted = [(drug, diagnosis) for drug, diagnosis in planted if f"rx/name/{drug}" in tokens]
-    found = [
-        diagnosis in neighbours(built.out, drug.upper(), kind="dx", top=3)["token"].tolist()
-        for drug, diagnosis in planted
-    ]
-    assert len(found) >= 25
+@pytest.mark.parametrize("format", ["mimic3", "omop"])
+def test_a_planted_drug_finds_its_planted_diagnosis(built, build_from, tmp_path, format):
+    if format == "omop":
+        write_extract(tmp_path / "source", "omop", 1500)
+        built = build_from(tmp_path / "source").make("treatment_embeddings")
+    found = []
+    for condition in load_catalogue().chronic:
+        own = {f"dx/ICD9CM/{condition.diagnoses[0].icd9[:3]}", f"dx/ICD10CM/{condition.diagnoses[0].icd10[:3]}"}
+        nearest = neighbours(built.out, condition.drugs[0].upper(), kind="dx", top=3)
+        found.append(bool(own & set(nearest["token"])))
     assert np.mean(found) >= 0.9
 
 

@@ -1,0 +1,51 @@
+"""Fitting a model again without its rare tokens. Striking them out would change its risks unmeasured."""
+
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ehrvec.models.statistics.bootstrap import Bootstrap
+from ehrvec.pipeline.disclosure import count, share_of
+from ehrvec.pipeline.evaluation.measuring import measure_model
+from ehrvec.pipeline.evaluation.scored import Outcomes, Scored
+from ehrvec.pipeline.learning.fits import Fit, TrainingData, risks
+from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.store.work import Work
+
+if TYPE_CHECKING:
+    from ehrvec.models.estimator import RiskModel
+
+
+def refit(work: Work, estimator: "RiskModel", data: TrainingData) -> Fit:
+    """The same model, with the same settings and seed, on the vocabulary of `data`."""
+    own, bundle = {field.name for field in fields(estimator)}, data.bundle()
+    given: dict[str, Any] = {part: getattr(bundle, part) for part in ("vectors", "groups") if part in own}
+    if members := getattr(estimator, "members", None):
+        given["members"] = {name: refit(work, member, data).estimator for name, member in members.items()}
+    return data.fit(work, type(estimator).__name__, replace(estimator, **given))
+
+
+def on_test_patients(fit: Fit, data: TrainingData, draws: int) -> Facts:
+    rows, samples = data.side("test")
+    outcomes, risk, threshold = (
+        Outcomes.of(rows["subject_id"], rows["label"]),
+        risks(fit.estimator, samples),
+        fit.summary.threshold,
+    )
+    scored = Scored(outcomes, risk.astype(np.float64), None if threshold is None else risk >= threshold)
+    return measure_model([scored], [], np.array([0.5]), Bootstrap(outcomes.patient_of, draws, 0)).metrics
+
+
+def still_known(data: TrainingData, known_codes: Facts) -> Facts:
+    """The shares of the cohort's codes that the smaller vocabulary knows."""
+    tokens = np.array(data.bundle().vocabulary["token"].to_pylist())
+    entries = sum(
+        np.bincount(data.side(split)[1].windows.indices, minlength=len(tokens))
+        for split in ("train", "validation", "test")
+    )
+    shares = {}
+    for kind, found in known_codes.items():
+        known = np.sum(entries, where=np.char.startswith(tokens, "" if kind == "all" else kind))
+        shares[kind] = share_of(count(int(known), found["known"]["patients"]), found["codes"])
+    return shares

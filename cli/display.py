@@ -36,7 +36,7 @@ class Terminal:
         def advance(done: int, total: int) -> None:
             nonlocal last
             self._bars.update(self._bar, completed=done, total=total)
-            if not self._bars.console.is_terminal and time.monotonic() - last > SECONDS_BETWEEN_LINES:
+            if done < total and not self._bars.console.is_terminal and time.monotonic() - last > SECONDS_BETWEEN_LINES:
                 last = time.monotonic()
                 self._bars.console.print(f"{asset:<22} {done / total:.0%}")
 

@@ -13,7 +13,7 @@ from ehrvec.models import attribution
 from ehrvec.models.faithfulness import faithfulness
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.disclosure import code, count, figure
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, code, count, figure
 from ehrvec.pipeline.explaining.reasons import Groups, window_totals
 from ehrvec.pipeline.extract.frozen import BUNDLE
 from ehrvec.pipeline.learning.bundle import Bundle
@@ -99,25 +99,24 @@ def _population(rows: pa.Table, samples: Samples, scores: dict[str, csr_array], 
     subjects, positive = rows["subject_id"].to_numpy(), rows["label"].to_numpy()
     held = groups.by_sample(samples.windows, task.window_count) > 0
     by_group = {kind: groups.by_sample(scored, task.window_count) for kind, scored in scores.items()}
-    # Each sample's attention becomes shares of 1, so that a long record does not outweigh a short one.
-    by_group["attention"] = csr_array(by_group["attention"] / by_group["attention"].sum(axis=1).clip(1e-12)[:, None])
 
     def patients(chosen: NDArray[np.bool_]) -> int:
         return len(np.unique(subjects[chosen]))
 
     def leading(chosen: NDArray[np.bool_], by: str, most: int, kind: str = "") -> list[Facts]:
-        means = {name: matrix[chosen].mean(axis=0) for name, matrix in by_group.items()}
-        listed = []
-        for group in [at for at in np.argsort(-means[by], kind="stable") if groups.kinds[at].startswith(kind)][:most]:
-            holders = chosen & held[:, [group]].toarray().ravel()
-            if theirs := patients(holders):
-                row = {
-                    "group": code(groups.names[group], theirs),
-                    "kind": groups.kinds[group],
-                    "patients": count(theirs),
-                }
-                listed.append(row | {name: figure(mean[group], theirs) for name, mean in means.items()})
-        return listed
+        holders = np.array([patients(chosen & column) for column in held.T.toarray()])
+        means = {
+            # Where it is present. A mean over everyone would list what is common, and not what is attended to.
+            "attention": by_group["attention"][chosen].sum(axis=0) / held[chosen].sum(axis=0).clip(1),
+            "contributions": by_group["contributions"][chosen].mean(axis=0),
+        }
+        order = [at for at in np.argsort(-means[by], kind="stable") if groups.kinds[at].startswith(kind)]
+        listed = [at for at in order if holders[at] >= FEWEST_PATIENTS] or [at for at in order if holders[at] > 1]
+        return [
+            {"group": code(groups.names[at], holders[at]), "kind": groups.kinds[at], "patients": count(holders[at])}
+            | {name: figure(mean[at], holders[at]) for name, mean in means.items()}
+            for at in listed[:most]
+        ]
 
     admitted = np.array(rows["admitted_with"].fill_null("").to_pylist())
     causes = Counter(

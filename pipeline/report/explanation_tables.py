@@ -71,13 +71,13 @@ def _groups(title: str, listed: list[Facts]) -> Table:
             row["group"],
             KINDS[row["kind"]],
             shown(row["patients"]),
-            shown_percent(row["attention"]),
+            shown(row["attention"]),
             shown(row["contributions"]),
         ]
         for row in listed
         if row["group"] != WITHHELD
     ]
-    return Table(title, ["Group", "Kind", "Patients", "Share of attention", "Mean contribution"], rows, (0, 1))
+    return Table(title, ["Group", "Kind", "Patients", "Attention where present", "Mean contribution"], rows, (0, 1))
 
 
 def shift_table(validation: Facts) -> Table:

@@ -73,9 +73,9 @@ class Study:
 
     def plan(self, stage: Stage) -> Plan:
         outputs = read_outputs(self.settings.out, *(dep.name for dep in stage.deps))
+        now = self.dump(*Settings.model_fields)
         for output in outputs.values():
-            built_with = output.manifest.settings
-            if changed := [name for name, value in self.dump(*built_with).items() if value != built_with[name]]:
+            if changed := [name for name, value in output.manifest.settings.items() if value != now.get(name)]:
                 raise EhrvecError(
                     f"{output.folder} was built with other settings for `{changed[0]}`. Materialize it and what "
                     "follows it, or run the whole build."

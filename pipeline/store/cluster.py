@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.store.code import code_digest
+from ehrvec.pipeline.store.code import whole_digest
 from ehrvec.pipeline.store.faults import file_faults
 from ehrvec.pipeline.store.manifest import digest
 from ehrvec.pipeline.store.stage import Skip
@@ -27,7 +27,7 @@ SECONDS_TO_WAIT_FOR_A_WORKER = 60
 
 def _code() -> str:
     # This module is in no stage's layer, so its digest covers them all.
-    return digest([code_digest(__name__), sys.version_info[:2]])
+    return digest([whole_digest(), sys.version_info[:2]])
 
 
 @dataclass(frozen=True)

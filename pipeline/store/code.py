@@ -22,16 +22,21 @@ LAYERS = {
 }
 
 
-@cache
 def code_digest(module: str) -> str:
     """A hash of the source, SQL and library versions of the layer that holds `module`, and of all below it."""
-    own = module.split(".")[2]
+    layers = list(LAYERS)
+    return digest([_layer_digest(layer) for layer in layers[: layers.index(module.split(".")[2]) + 1]])
+
+
+def whole_digest() -> str:
+    return digest([_layer_digest(layer) for layer in LAYERS])
+
+
+@cache
+def _layer_digest(layer: str) -> str:
+    packages, libraries = LAYERS[layer]
     pipeline = Path(str(files("ehrvec.pipeline")))
-    paths, libraries = sorted(pipeline.glob("*.py")), []
-    for layer, (packages, uses) in LAYERS.items():
-        for folder in [pipeline / layer, *(Path(str(files(package))) for package in packages)]:
-            paths += sorted(path for path in folder.rglob("*") if path.suffix in {".py", ".sql", ".html", ".css"})
-        libraries += uses
-        if layer == own:
-            break
+    paths = sorted(pipeline.glob("*.py"))
+    for folder in [pipeline / layer, *(Path(str(files(package))) for package in packages)]:
+        paths += sorted(path for path in folder.rglob("*") if path.suffix in {".py", ".sql", ".html", ".css"})
     return digest([[sha256(path) for path in paths], [version(library) for library in libraries]])

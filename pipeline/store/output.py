@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -107,17 +108,28 @@ def out_of_date(out: Path) -> list[str]:
     return stale
 
 
+# Every stage of a run reads the manifests of all that comes before it.
+@lru_cache(maxsize=256)
+def _parsed(text: bytes) -> tuple[Manifest, str]:
+    manifest = Manifest.model_validate_json(text)
+    return manifest, manifest.version
+
+
 def read_outputs(out: Path, *names: str) -> dict[str, Output]:
     """The named assets and all that they were built from. Refused unless every manifest agrees with the others."""
     outputs: dict[str, Output] = {}
+    versions: dict[str, str] = {}
 
     def read(name: str) -> Output:
         if name not in outputs:
-            manifest = Manifest.read(out / name / MANIFEST)
-            if manifest is None:
-                raise EhrvecError(f"{out}: {name} has not been built. Run `ehrvec run`, or materialize it first.")
+            try:
+                manifest, versions[name] = _parsed((out / name / MANIFEST).read_bytes())
+            except (FileNotFoundError, NotADirectoryError, ValueError):
+                raise EhrvecError(
+                    f"{out}: {name} has not been built. Run `ehrvec run`, or materialize it first."
+                ) from None
             for upstream, version in manifest.inputs.items():
-                if read(upstream).manifest.version != version:
+                if versions[read(upstream).name] != version:
                     raise EhrvecError(
                         f"{out}: {name} was built from an earlier {upstream}. Run the whole build to bring it up to "
                         "date; what still holds is kept."

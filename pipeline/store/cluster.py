@@ -26,7 +26,6 @@ SECONDS_TO_WAIT_FOR_A_WORKER = 60
 
 
 def _code() -> str:
-    # This module is in no stage's layer, so its digest covers them all.
     return digest([whole_digest(), sys.version_info[:2]])
 
 

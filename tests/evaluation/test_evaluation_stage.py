@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 
-import pyarrow.parquet as pq
 import pytest
 from builds import SMALL_MODELS, Build
 from sklearn.metrics import roc_auc_score
@@ -62,7 +61,11 @@ def test_results_do_not_depend_on_the_buckets(built, synthetic_source, tmp_path)
 # It needs an older antlr4 than the one pinned for Dagster, so it is run from an environment of its own.
 @pytest.mark.skipif(not shutil.which("meds-evaluation-cli"), reason="meds-evaluation-cli is not on the PATH")
 def test_meds_evaluation_reads_the_predictions_and_agrees(built, tmp_path):
-    command = ["meds-evaluation-cli", f"predictions_path={built.out}/predictions/_meds/lr-0.parquet", "output_file=found.json"]
+    command = [
+        "meds-evaluation-cli",
+        f"predictions_path={built.out}/predictions/_meds/lr-0.parquet",
+        "output_file=found.json",
+    ]
     subprocess.run(command, cwd=tmp_path, check=True)
     theirs = json.loads((tmp_path / "found.json").read_text())["samples_equally_weighted"]
     ours = {name: found["value"] for name, found in results_of(built)["models"]["lr"].items()}

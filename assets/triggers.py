@@ -31,7 +31,7 @@ def upstream_sensor(settings: Settings, job: dg.JobDefinition, upstream: Sequenc
     def sensor(context: dg.SensorEvaluationContext) -> Answer:
         """Builds a new or changed extract when every upstream asset has been materialized since the last build."""
         builds = Builds.open(settings)
-        since = builds.read().last_built_at()
+        since = builds.read().delivered_at
         found = context.instance.get_latest_materialization_events(upstream)
         times = {key: event.timestamp if (event := found.get(key)) else 0 for key in upstream}
         if awaited := [key.to_user_string() for key, at in times.items() if at <= since]:

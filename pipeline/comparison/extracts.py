@@ -57,7 +57,7 @@ def code_mix(database: Database, before: Tagged, now: Tagged) -> Facts:
         },
         "moved_codes": [
             {
-                "code": code(label(token, name), max(patients_before, patients_now)),
+                "code": code(label(token, name), abs(patients_now - patients_before)),
                 "before": share_of(count(patients_before), before),
                 "now": share_of(count(patients_now), now),
             }

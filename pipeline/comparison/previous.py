@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.evaluation.verdict import featured
 from ehrvec.pipeline.store.folder import read_identity
 from ehrvec.pipeline.store.output import Output, read_outputs
 from ehrvec.pipeline.store.stage import Plan, Skip
@@ -24,7 +25,7 @@ def read_previous(plan: Plan, folder: Path) -> Outputs:
         raise Skip("the reused folder is not an earlier build of this task")
     if previous["extract"].facts["format"] != plan.format:
         raise Skip("the reused folder is of another kind of source")
-    if _files(previous) == _files(plan.lineage):
+    if source_files(previous) == source_files(plan.lineage):
         raise Skip("the reused folder is of the same extract")
     with suppress(EhrvecError):
         fitted = read_outputs(folder, "evaluation", "bundle", "rollups")
@@ -37,9 +38,8 @@ def best_model(outputs: Outputs) -> str | None:
     """The one that the build exports."""
     if "evaluation" not in outputs or outputs["evaluation"].skipped:
         return None
-    facts = outputs["evaluation"].facts
-    return str(facts["verdict"]["best"] or next(iter(facts["models"])))
+    return featured(outputs["evaluation"].facts)
 
 
-def _files(outputs: Outputs) -> list[str]:
+def source_files(outputs: Outputs) -> list[str]:
     return sorted(file["sha256"] for table in outputs["extract"].facts["tables"].values() for file in table["files"])

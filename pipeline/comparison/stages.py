@@ -1,14 +1,20 @@
 """The stage that sets this build beside the previous one."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from ehrvec.pipeline.comparison import alarms
 from ehrvec.pipeline.comparison.extracts import code_mix, headline, identities
-from ehrvec.pipeline.comparison.previous import read_previous
+from ehrvec.pipeline.comparison.previous import Outputs, read_previous
 from ehrvec.pipeline.comparison.rematch import Rematch
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import exact
+from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.evaluation.stages import evaluation
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.store.folder import WORK
 from ehrvec.pipeline.store.manifest import MANIFEST, Facts, Manifest
-from ehrvec.pipeline.store.output import Files
+from ehrvec.pipeline.store.output import Files, read_outputs
 from ehrvec.pipeline.store.stage import Job, Plan, Skip, job, stage
 from ehrvec.pipeline.store.work import Work
 from ehrvec.pipeline.tables.codes import codes
@@ -59,3 +65,20 @@ def _compare(
     found["rematch"] = rematch.measure(work) if rematch and not renumbered else None
     raised = {alarms.CHECKS["renumbering"].name: renumbered, alarms.CHECKS["shift"].name: alarms.shift(exact(found))}
     return found | {"warnings": {check: message for check, message in raised.items() if message}}
+
+
+def renumbered_since(folder: Path, outputs: Outputs, settings: Settings) -> dict[str, str]:
+    """The alarm about ids alone, which needs no more of either build than its patients."""
+    try:
+        before, now = read_outputs(folder, "patients")["patients"], outputs["patients"]
+    except EhrvecError:
+        return {}
+    sizes = {"before": {"patients": before.facts["rows"]}, "now": {"patients": now.facts["rows"]}}
+    with TemporaryDirectory(dir=now.folder.parent / WORK) as scratch:
+        work = Work(Path(scratch), Path(scratch), 1, settings.compute.worker_memory_mb)
+        with connect(
+            work, {"previous_patients": before.table(), "patients": now.table()}, key=settings.split.key
+        ) as database:
+            found = identities(database, before.facts["rows"], now.facts["rows"])
+    message = alarms.renumbering(exact(sizes | {"identities": found, "known_by": settings.split.key}))
+    return {alarms.CHECKS["renumbering"].name: message} if message else {}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ehrvec.pipeline.operation.builds import Builds
 from ehrvec.pipeline.operation.inbox import Delivery, deliveries
-from ehrvec.pipeline.operation.ledger import Attempt, Ledger, extract_age
+from ehrvec.pipeline.operation.ledger import Attempt, extract_age
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.store.faults import file_faults
 from ehrvec.pipeline.store.manifest import digest
@@ -33,25 +33,28 @@ def backlog(builds: Builds, delivered_at: float | None = None) -> Backlog:
     settings, found = builds.settings, Backlog()
     with file_faults(builds.folder):
         ledger, delivered = builds.read(), deliveries(settings)
-    for delivery in sorted(delivered, key=lambda delivery: _age(ledger, delivery)):
+    arrivals = {delivery.name: ledger.arrival(delivery.name, delivery.changed_at) for delivery in delivered}
+    known = [*arrivals.items(), *((entry.extract, entry.arrived_at) for entry in ledger.entries)]
+    for delivery in sorted(delivered, key=lambda delivery: extract_age(delivery.name, arrivals[delivery.name], known)):
         entry = ledger.last_of(delivery.name)
         if entry and entry.status != "unfinished" and entry.state == delivery.state:
             if entry.status == "held":
                 found.notes.append(f"{delivery.name} is built, and held back from latest.")
+            elif entry is ledger.entries[-1] and (latest := builds.latest(ledger)) and latest is not entry:
+                found.notes.append(
+                    f"{delivery.name} is built, but counts as older than {latest.extract}, which stays latest."
+                )
             continue
         attempts = []
         if entry and (entry.state, entry.settings) == (delivery.state, settings_digest(settings)):
             # Mending the permissions of a file changes nothing but its time of change.
             attempts = entry.attempts if entry.changed_at == delivery.changed_at else []
         if len(attempts) >= settings.rebuilds.attempts:
-            found.notes.append(f"{delivery.name} has failed: {attempts[-1].error}")
+            found.notes.append(
+                f"{delivery.name} has failed: {attempts[-1].error} To try again, mend or touch one of its files."
+            )
         elif reason := delivery.unfinished(settings, delivered_at):
             found.notes.append(f"{delivery.name} waits: {reason}.")
         else:
             found.due.append(Due(delivery, attempts))
     return found
-
-
-def _age(ledger: Ledger, delivery: Delivery) -> tuple[str, float]:
-    entry = ledger.last_of(delivery.name)
-    return extract_age(delivery.name, entry.arrived_at if entry else delivery.changed_at)

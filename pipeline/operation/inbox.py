@@ -29,6 +29,8 @@ class Delivery:
     """Differs whenever a file is added, removed or written to."""
     changed_at: float
     """By the time of change, which unlike the time of modification a copy cannot carry over."""
+    written_at: float
+    """The same, of its files alone."""
     partial: bool
 
     @property
@@ -42,15 +44,15 @@ class Delivery:
             # Files come and go during a copy, and one that cannot be read must not hold up other extracts.
             with suppress(OSError):
                 stats[entry] = entry.stat()
-        files = [
-            (entry.relative_to(path.parent).as_posix(), stat.st_size, stat.st_mtime_ns)
+        files = {
+            entry.relative_to(path.parent).as_posix(): stat
             for entry, stat in stats.items()
             if not (entry.is_dir() or entry.name.startswith(".") or entry.name == "Thumbs.db")
-        ]
+        }
+        state = digest(sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in files.items()))
+        written_at = max((stat.st_ctime for stat in files.values()), default=0)
         changed_at = max((stat.st_ctime for stat in stats.values()), default=0)
-        return cls(
-            path, digest(sorted(files)), changed_at, any(_PARTIAL.search(entry.name) for entry in (path, *stats))
-        )
+        return cls(path, state, changed_at, written_at, any(_PARTIAL.search(entry.name) for entry in (path, *stats)))
 
     def unfinished(self, settings: Settings, delivered_at: float | None) -> str | None:
         """Why it cannot be built yet. Word that it was delivered at some time stands in for the quiet period."""
@@ -65,6 +67,8 @@ class Delivery:
             marker = self.path / rules.marker if self.path.is_dir() else Path(f"{self.path}.{rules.marker}")
             if not marker.exists():
                 return f"there is no {marker.name} yet"
+            if marker.stat().st_ctime < self.written_at:
+                return f"{marker.name} is older than some of its files"
         try:
             recognise(self.path, settings.reading.encoding)
         except (EhrvecError, OSError) as refusal:

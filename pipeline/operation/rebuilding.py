@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from ehrvec.pipeline.comparison.alarms import CHECKS
+from ehrvec.pipeline.comparison.previous import source_files
+from ehrvec.pipeline.comparison.stages import renumbered_since
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.operation.backlog import Due, backlog, settings_digest
@@ -17,6 +19,7 @@ from ehrvec.pipeline.operation.retention import apply_retention
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import with_changes
 from ehrvec.pipeline.store.faults import file_faults
+from ehrvec.pipeline.store.manifest import digest
 from ehrvec.pipeline.store.output import read_outputs
 
 Materialize = Callable[[Settings, Sequence[str]], None]
@@ -36,7 +39,7 @@ class Outcome:
 
 def rebuild(builds: Builds, materialize: Materialize, delivered_at: float | None = None) -> Iterator[Outcome]:
     """Build until nothing is due. If another run is at it, that one does, and this one ends."""
-    rules = builds.settings.rebuilds
+    rules, finished = builds.settings.rebuilds, False
     with builds.turn(SECONDS_FOR_TURN) as ours:
         while ours and (waiting := backlog(builds, delivered_at).due):
             due = waiting[0]
@@ -47,9 +50,12 @@ def rebuild(builds: Builds, materialize: Materialize, delivered_at: float | None
             with file_faults(builds.folder):
                 outcome = _attempt(builds, due, materialize)
             yield outcome
-            if outcome.kind in ("latest", "older"):
+            finished |= outcome.kind in ("latest", "older", "held")
+            if outcome.kind == "latest":
                 with file_faults(builds.folder):
                     apply_retention(builds)
+        if finished and delivered_at:
+            builds.write(builds.read().model_copy(update={"delivered_at": delivered_at}))
 
 
 def _attempt(builds: Builds, due: Due, materialize: Materialize) -> Outcome:
@@ -89,7 +95,7 @@ def _begin(builds: Builds, ledger: Ledger, due: Due) -> Entry:
             state=delivery.state,
             changed_at=delivery.changed_at,
             settings=settings,
-            arrived_at=entry.arrived_at if entry else delivery.changed_at,
+            arrived_at=ledger.arrival(delivery.name, delivery.changed_at),
         )
         ledger.entries.append(entry)
     donor = builds.to_reuse(ledger, entry)
@@ -110,5 +116,9 @@ def _build(builds: Builds, entry: Entry, delivery: Delivery, materialize: Materi
             "The extract changed during its build. If its copy was not done, raise rebuilds.quiet_minutes."
         )
     outputs = read_outputs(out, *assets)
+    entry.content = digest(source_files(outputs))
     raised = outputs["comparison"].facts.get("warnings", {}) if "comparison" in outputs else {}
+    if reuse and "patients" in outputs and ("comparison" not in outputs or outputs["comparison"].skipped):
+        # Scoring alone, or a changed task, has no comparison. Ids must hold there too.
+        raised = renumbered_since(reuse, outputs, builds.settings)
     return [raised[CHECKS[alarm].name] for alarm in rules.hold_latest_on if CHECKS[alarm].name in raised]

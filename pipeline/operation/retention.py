@@ -27,7 +27,7 @@ def apply_retention(builds: Builds) -> None:
         out = builds.folder / entry.folder
         if ledger.age(entry) >= oldest_kept or entry.folder in needed or any(at.is_relative_to(out) for at in named):
             continue
-        if (out / IDENTITY).exists() and not out.is_symlink():
+        if (out / IDENTITY).exists() and not out.is_symlink() and not entry.cleared:
             # One that another run is using stays until next time.
             with suppress(EhrvecError):
                 with hold(out):
@@ -35,6 +35,8 @@ def apply_retention(builds: Builds) -> None:
                     builds.write(ledger)
                     _remove_assets(out)
                 _remove_folder(out)
+                entry.cleared = True
+                builds.write(ledger)
 
 
 def _remove_assets(out: Path) -> None:

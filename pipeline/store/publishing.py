@@ -10,14 +10,14 @@ OLD = "old"
 
 
 def publish(staged: Path, folder: Path, workshop: Path) -> None:
-    """Put `staged` in the place of `folder`. Files there that ehrvec did not make are carried over, or set aside."""
+    """Put `staged` in the place of `folder`. The user's files there are carried over, and edited ones set aside."""
     aside = _aside(folder)
     if manifest := Manifest.read(folder / MANIFEST):
-        ours = {MANIFEST, *manifest.files}
+        ours = {MANIFEST, *(name for name, file in manifest.files.items() if file.is_at(folder / name))}
         for path in folder.rglob("*"):
             name = path.relative_to(folder).as_posix()
             if (path.is_symlink() or not path.is_dir()) and name not in ours:
-                link(path, (aside if (staged / name).exists() else staged) / name)
+                link(path, (aside if name in manifest.files or (staged / name).exists() else staged) / name)
         folder.rename(workshop / OLD)
     elif folder.exists():
         # Stale files cannot be told from the user's, so all are set aside.

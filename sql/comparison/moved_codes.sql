@@ -1,4 +1,5 @@
--- The codes whose share of patients changed most, of those that are not rare in both extracts.
+-- The codes whose share of patients changed most, of those that enough patients gained or lost.
+-- Otherwise, after a small correction, the list would be the record of the few patients who were added.
 SELECT
     token,
     name,
@@ -6,7 +7,7 @@ SELECT
     patients_now
 FROM paired_codes
 WHERE
-    greatest(patients_before, patients_now) >= $fewest
+    abs(patients_now - patients_before) >= $fewest
     AND patients_now * $everyone_before::BIGINT <> patients_before * $everyone_now::BIGINT
 ORDER BY abs(patients_now * $everyone_before::BIGINT - patients_before * $everyone_now::BIGINT) DESC, token ASC
 LIMIT $listed

@@ -30,7 +30,8 @@ class Site:
 
     def deliver(self, name, stays=1):
         admissions = [(f"210{year}-01-01", f"210{year}-01-02") for year in range(stays)]
-        return write_tables(self.inbox / name, "mimic3", admissions=admissions)
+        drugs = [(f"Given in {name}", "2100-01-01")]
+        return write_tables(self.inbox / name, "mimic3", admissions=admissions, prescriptions=drugs)
 
     def materialize(self, settings, assets):
         self.asked.append((settings.source.name, settings.out.name, settings.reuse and settings.reuse.name))

@@ -22,6 +22,9 @@ def test_an_ordinary_month_raises_nothing_and_outlives_the_previous_folder(last_
     assert found["warnings"] == {}
     assert [found["identities"][name] for name in ("in_both", "new", "gone", "changed")] == [400 - added, added, 0, 0]
     assert shared["now"]["samples"] == 5 * round(len(build.table("cohort")) / 5)
+    for moved in found["moved_codes"]:
+        assert abs(round(400 * moved["now"]) - round((400 - added) * moved["before"])) >= 11
+    assert len(found["moved_codes"]) < 10
     assert found["rematch"]["models"]["now"]["auroc"] == found["now"]["auroc"]
     assert "The previous model on this build" in (build.out / "report" / "index.html").read_text()
 

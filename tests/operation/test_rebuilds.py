@@ -1,9 +1,11 @@
 """The rules of rebuilding, without Dagster. A build here is its first asset alone."""
 
 import os
+import shutil
 import time
 
 import pytest
+from extracts import write_tables
 from operation.sites import Site, cut_short
 
 from ehrvec.pipeline.errors import EhrvecError
@@ -95,7 +97,7 @@ def test_a_run_that_is_killed_uses_up_an_attempt_and_mended_settings_give_new_on
     site.deliver("2026-06")
     with pytest.raises(KeyboardInterrupt):
         site.rebuild(killed)
-    assert site.backlog().notes == ["2026-06 has failed: The run was stopped before the build ended."]
+    assert site.backlog().notes[0].startswith("2026-06 has failed: The run was stopped before the build ended.")
     assert Site(tmp_path, {"compute": {"workers": 1}}, attempts=1).rebuild() == [("latest", "2026-06.2")]
 
 
@@ -160,3 +162,57 @@ def test_folders_and_files_of_the_users_are_not_taken_over(site, tmp_path):
     (site.folder / "rebuilds.json").unlink()
     with pytest.raises(EhrvecError, match="new or empty folder"):
         site.rebuild()
+
+
+def test_an_undated_name_or_a_number_like_a_date_does_not_hold_latest(tmp_path):
+    site = Site(tmp_path, keep=1)
+    for name, stays in [("pilot", 1), ("batch_209901", 1), ("2026-06", 1), ("blue", 1), ("2026-07", 1), ("blue", 2)]:
+        time.sleep(0.02)
+        site.deliver(name, stays)
+        assert [kind for kind, _ in site.rebuild()] == ["latest"], name
+
+
+def test_an_old_extract_that_is_moved_within_the_inbox_does_not_become_latest(site):
+    old = site.deliver("2026-05")
+    site.deliver("2026-06")
+    site.rebuild()
+    (site.inbox / "done").mkdir()
+    old.rename(site.inbox / "done" / "2026-05")
+    assert site.rebuild() == [("older", "done")]
+    assert site.backlog().notes == ["done is built, but counts as older than 2026-06, which stays latest."]
+
+
+def test_the_marker_of_an_earlier_delivery_does_not_count(tmp_path):
+    site = Site(tmp_path, marker="READY")
+    (site.deliver("current") / "READY").touch()
+    site.rebuild()
+    time.sleep(0.02)
+    site.deliver("current", stays=2)
+    assert site.rebuild() == []
+    assert "READY is older" in site.backlog().notes[0]
+
+
+def test_a_build_restored_from_a_backup_is_not_removed_again(tmp_path):
+    site = Site(tmp_path, keep=1)
+    for month in range(1, 5):
+        site.deliver(f"2026-0{month}")
+        site.rebuild()
+        if month == 1:
+            shutil.copytree(site.folder / "2026-01", tmp_path / "backup")
+        if month == 3:
+            shutil.copytree(tmp_path / "backup", site.folder / "2026-01")
+    assert [(site.folder / name / "extract").exists() for name in ("2026-01", "2026-02")] == [True, False]
+
+
+def test_renumbered_patients_hold_latest_even_without_a_comparison(site, monkeypatch):
+    monkeypatch.setattr(rebuilding, "selected", lambda names: ["patients"])
+    for month, patients in [(5, [1, 2]), (6, [1, 2, 3]), (7, [71, 72, 73])]:
+        write_tables(site.inbox / f"2026-0{month}", "mimic3", patients=[(n,) for n in patients])
+    assert [kind for kind, _ in site.rebuild()] == ["latest", "latest", "held"]
+
+
+def test_a_delivery_during_a_build_is_still_awaited(site):
+    site.deliver("2026-06")
+    delivered_at = time.time()
+    assert len(list(rebuilding.rebuild(Builds.open(site.settings), site.materialize, delivered_at))) == 1
+    assert Builds.open(site.settings).read().delivered_at == delivered_at

@@ -108,6 +108,7 @@ def test_a_changed_file_is_refused_and_then_restored(first):
     with pytest.raises(EhrvecError, match="changed or removed"):
         read_outputs(first.out, "cohort")
     assert Build(first.source, first.out).rows("cohort") == expected
+    assert [path.read_bytes() for path in first.out.glob("cohort.set-aside-*/*")] == [b"edited"]
 
 
 def test_a_failed_check_leaves_the_last_good_build(first):

@@ -52,6 +52,11 @@ def pyhealth() -> Cost | None:
         "SUBJECT_ID,INTIME,ICUSTAY_ID,FIRST_CAREUNIT,DBSOURCE,LAST_CAREUNIT,OUTTIME\n1,2100-01-01 00:00:00,1,A,B,C,\n"
     )
     (source / "ICUSTAYS.csv.gz").write_bytes(gzip.compress(stay.encode()))
+    # It fails on a discharge that is mistyped a century late, so its copy has none.
+    admissions = pd.read_csv(mimic3() / "ADMISSIONS.csv.gz", dtype=str)
+    admissions["DISCHTIME"] = admissions["DISCHTIME"].where(admissions["DISCHTIME"] < "2250", admissions["ADMITTIME"])
+    (source / "ADMISSIONS.csv.gz").unlink()
+    admissions.to_csv(source / "ADMISSIONS.csv.gz", index=False)
     cost = measure(python, HERE / "pyhealth_tables.py", source)
     print(f"  PyHealth: {cost}")
     return cost

@@ -21,7 +21,7 @@ from ehrvec.pipeline.store.folder import DEMO_EXTRACT, IDENTITY, WORK, Identity,
 from ehrvec.pipeline.store.holding import lock
 from ehrvec.pipeline.store.work import Progress, no_progress
 
-DEMO_PATIENTS = 5_000
+DEMO_PATIENTS = 2_500
 
 
 def open_study(settings: Settings, progress: Progress = no_progress) -> Study:

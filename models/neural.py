@@ -92,7 +92,7 @@ class NeuralRiskModel(RiskModel, Generic[Network]):
                 raise ValueError(f"{name} must be one of {_CHOICES[name]}, not {value!r}.")
         training, validation = (Labelled(self._inputs(side.samples), side.labels) for side in (training, validation))
         cuda = self.device == "auto" and torch.cuda.is_available()
-        with _seeded(self.random_state, cuda):
+        with _seeded(self.random_state, cuda), _half_the_threads():
             network = self._build()
             network.adapt(*training)
             if self.optimiser == "sgd":
@@ -162,3 +162,14 @@ def _seeded(seed: int, cuda: bool) -> Iterator[None]:
         if cuda:
             torch.cuda.manual_seed(int(seed))
         yield
+
+
+@contextmanager
+def _half_the_threads() -> Iterator[None]:
+    """A training step is many small operations, and waking every core for each costs more than it gains."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads // 2))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -58,12 +58,20 @@ class Database:
         self.connection.read_parquet(literal_paths(paths), hive_partitioning=False).create_view(name)
 
     def create(self, file: str, stored: bool = False) -> None:
-        """Let later queries read a file's result: as a view, or if it is read often or has parameters, as a table."""
+        """Let later queries read a file's result: as a view, or if it is read often or has parameters, as a table.
+
+        A file in `types` lists the values of an enum.
+        """
         sql = read_sql(file)
-        self.execute(f"CREATE TEMP {'TABLE' if stored or parameters(sql) else 'VIEW'} {relation_name(file)} AS\n{sql}")
+        if file.startswith("types/"):
+            self.execute(f"CREATE TYPE {relation_name(file)} AS ENUM ({sql})")
+        else:
+            kind = "TABLE" if stored or parameters(sql) else "VIEW"
+            self.execute(f"CREATE TEMP {kind} {relation_name(file)} AS\n{sql}")
 
     def write(self, select: str, path: Path, **values: Any) -> None:
-        self.execute(f"COPY ({select}\n) TO $target (FORMAT parquet, COMPRESSION zstd)", target=str(path), **values)
+        options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER FALSE"
+        self.execute(f"COPY ({select}\n) TO $target ({options})", target=str(path), **values)
 
 
 @contextmanager

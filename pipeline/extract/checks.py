@@ -1,5 +1,7 @@
 """Faults that show only across rows or tables, and that would make results wrong."""
 
+from functools import partial
+
 from ehrvec.pipeline.database import Database, connect
 from ehrvec.pipeline.disclosure import number, rounded
 from ehrvec.pipeline.errors import CheckFailedError
@@ -7,8 +9,9 @@ from ehrvec.pipeline.extract.icd import icd9_codes
 from ehrvec.pipeline.extract.reading import READABLE_VALUES
 from ehrvec.pipeline.extract.schemas import TABLES, Table
 from ehrvec.pipeline.extract.text_files import WHOLE_FILES
+from ehrvec.pipeline.settings.section import Format
 from ehrvec.pipeline.store.manifest import Facts
-from ehrvec.pipeline.store.output import Output
+from ehrvec.pipeline.store.output import Files, Output
 from ehrvec.pipeline.store.stage import Check, Plan
 from ehrvec.pipeline.store.work import Work
 from ehrvec.sql import source_sql
@@ -31,12 +34,12 @@ def review_extract(plan: Plan, work: Work, read: Output) -> Facts:
     tables = read.facts["tables"]
     files = {name: found["files"][0]["name"] for name, found in tables.items() if found["files"]}
     patient_table, *others = TABLES[plan.format]
+    buckets = [read.tables(bucket) for bucket in range(plan.buckets)]
+    by_patient, by_visit = zip(*work.map(partial(_count_faults, format=plan.format), buckets), strict=True)
+    synthetic = _check_patients(files[patient_table.name], *map(sum, zip(*by_patient, strict=True)))
+    _check_visits(files[others[0].name], *map(sum, zip(*by_visit, strict=True)))
     with connect(work, read.tables()) as database:
-        for mapped in ("recorded_visits", "recorded_patients", "recorded_deaths", "billing_codes"):
-            for file in source_sql(plan.format, mapped):
-                database.create(file)
-        synthetic = _check_patients(database, files[patient_table.name])
-        _check_visits(database, files[others[0].name])
+        _map(database, plan.format, "recorded_patients", "billing_codes")
         for table in others:
             if table.patient and number(tables[table.name]["rows"]):
                 _check_linked(database, table, files[table.name], files[patient_table.name])
@@ -44,9 +47,22 @@ def review_extract(plan: Plan, work: Work, read: Output) -> Facts:
     return read.facts | {"format": plan.format, "synthetic": synthetic}
 
 
-def _check_patients(database: Database, file: str) -> bool:
+def _map(database: Database, format: Format, *tables: str) -> None:
+    for table in tables:
+        for file in source_sql(format, table):
+            database.create(file)
+
+
+def _count_faults(work: Work, bucket: dict[str, Files], format: Format) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    with connect(work, bucket) as database:
+        _map(database, format, "recorded_visits", "recorded_patients", "recorded_deaths")
+        return database.row("checks/patients"), database.row("checks/visits")
+
+
+def _check_patients(
+    file: str, patients: int, conflicting: int, impossible: int, seen_after_death: int, synthetic: int
+) -> bool:
     """Returns whether they are marked as synthetic."""
-    patients, conflicting, impossible, seen_after_death, synthetic = database.row("checks/patients")
     if not patients:
         raise CheckFailedError(UNIQUE.name, f"{file}: the table has no patients.")
     if conflicting:
@@ -71,8 +87,7 @@ def _check_patients(database: Database, file: str) -> bool:
     return bool(synthetic)
 
 
-def _check_visits(database: Database, file: str) -> None:
-    visits, conflicting = database.row("checks/visits")
+def _check_visits(file: str, visits: int, conflicting: int) -> None:
     if conflicting > MOST_CONFLICTING_VISITS * visits:
         raise CheckFailedError(
             VISITS.name,

@@ -1,6 +1,7 @@
 """Reading one table, once, into typed Parquet by patient bucket."""
 
 from pathlib import Path
+from typing import Any, Literal
 
 from ehrvec.pipeline.database import Database, connect
 from ehrvec.pipeline.disclosure import count, rounded
@@ -17,6 +18,8 @@ from ehrvec.sql import read_sql
 
 READABLE_VALUES = "values_are_readable"
 MOST_UNREADABLE = 0.01
+# DuckDB holds this many rows for each file that it is writing, so many buckets are dealt in two rounds.
+_ROWS_HELD, _MOST_FILES = 50_000, 32
 _EXPECTED = {
     "date": "dates. Expected YYYY-MM-DD, or another spelling with a four-digit year",
     "integer": "whole numbers. If a spreadsheet has turned long ids into 1.2E+18, export the table again",
@@ -54,27 +57,44 @@ class _Reader:
         return open_scan(self.database, self.locations[number], self.table, self.reading.encoding, self.work.scratch)
 
     def _pieces(self, bucket: int | str) -> list[Path]:
-        return sorted(self.work.scratch.glob(f"file-*/bucket={bucket}/*.parquet"))
+        return sorted(self.work.scratch.glob(f"*/bucket={bucket}/*.parquet"))
 
     def split_into_buckets(self) -> list[str]:
         """Fill the view `typed`. Returns the optional columns that a file lacks."""
         self.database.write(typed_rows(NO_SCAN, self.table), self.empty)
-        bucket = f"coalesce(salted_hash('bucket', {self.table.patient}) % $buckets, 0)" if self.buckets > 1 else "0"
+        self.database.execute(
+            f"SET preserve_insertion_order = FALSE; SET partitioned_write_flush_threshold = {_ROWS_HELD}"
+        )
+        in_lots = self.buckets > _MOST_FILES
         absent: set[str] = set()
         for number, location in enumerate(self.locations):
             scan = self._scan(number)
             absent |= {column.name for column in self.table.columns if column.name not in scan.columns}
             with blaming(location):
-                self.database.execute(
-                    f"COPY (SELECT *, {bucket} AS bucket FROM ({typed_rows(scan, self.table)})) "
-                    "TO $target (FORMAT parquet, PARTITION_BY bucket)",
-                    target=str(self.work.scratch / f"file-{number}"),
-                    buckets=self.buckets,
-                    **scan.values,
+                self._deal(
+                    typed_rows(scan, self.table), "lot" if in_lots else "bucket", f"file-{number}", **scan.values
                 )
             self.work.progress(number + 1, len(self.locations) + 1)
+        for lot in range(_MOST_FILES if in_lots else 0):
+            pieces = sorted(self.work.scratch.glob(f"*/lot={lot}/*.parquet"))
+            self.database.view("lot", [self.empty, *pieces])
+            self._deal("SELECT * FROM lot", "bucket", f"lot-{lot}")
+            for piece in pieces:
+                piece.unlink()
+        self.database.execute("RESET preserve_insertion_order")
         self.database.view("typed", [self.empty, *self._pieces("*")])
         return sorted(absent - {SYNTHETIC.name})
+
+    def _deal(self, select: str, into: Literal["lot", "bucket"], folder: str, **values: Any) -> None:
+        bucket = f"bucket_of({self.table.patient or 0}, $buckets)"
+        self.database.execute(
+            f"COPY (SELECT *, {bucket} % $files AS {into} FROM ({select})) "
+            f"TO $target (FORMAT parquet, WRITE_BLOOM_FILTER FALSE, PARTITION_BY {into})",
+            target=str(self.work.scratch / folder),
+            buckets=self.buckets,
+            files=_MOST_FILES if into == "lot" else self.buckets,
+            **values,
+        )
 
     def settle_date_orders(self) -> dict[Column, str]:
         """For each column with dates such as 03/04/2008, the expression that reads them."""

@@ -73,36 +73,30 @@ def open_scan(database: Database, location: Location, table: Table, encoding: st
 
 def typed_rows(scan: Scan, table: Table) -> str:
     """A query of the table's columns. Rows with nothing in any of them are passed over."""
-    cells = ", ".join(f"{_cell(scan, column)} AS {column.name}_cell" for column in table.columns)
-    filled = " ".join(f"WHEN {_cell(scan, column)} IS NOT NULL THEN TRUE" for column in table.columns)
-    values = ", ".join(f"{_value(scan, column)} AS {quoted(column.name)}" for column in table.columns)
-    kept = [quoted(column.name) for column in table.columns] + [
-        f"if({column.name} IS NULL, {column.name}_cell::VARCHAR, NULL) AS {column.name}{UNREAD}"
-        for column in table.columns
-        if column.kind != "text"
+    values = [f"{_value(scan, column)} AS {quoted(column.name)}" for column in table.columns]
+    parsed = [column for column in table.columns if column.kind != "text"]
+    cells = [f"{_raw(scan, column)} AS {column.name}{UNREAD}" for column in parsed]
+    unread = [
+        f"if({column.name} IS NULL, as_text({column.name}{UNREAD}::VARCHAR), NULL) AS {column.name}{UNREAD}"
+        for column in parsed
     ]
-    rows = f"SELECT {cells} FROM {scan.relation} WHERE CASE {filled} END"
-    return f"SELECT {', '.join(kept)} FROM (SELECT *, {values} FROM ({rows}))"
+    names = [quoted(column.name) for column in table.columns]
+    filled = " ".join(f"WHEN as_text({_raw(scan, column)}::VARCHAR) IS NOT NULL THEN TRUE" for column in table.columns)
+    rows = f"SELECT {', '.join(values + cells)} FROM {scan.relation} AS file WHERE CASE {filled} END"
+    return f"SELECT {', '.join(names + unread)} FROM ({rows})"
 
 
-def _is_typed(scan: Scan, column: Column) -> bool:
-    return column.name in scan.columns and scan.columns[column.name][1] in _NEEDS_NO_PARSING.get(column.kind, ())
-
-
-def _cell(scan: Scan, column: Column) -> str:
-    if column.name not in scan.columns:
-        return "NULL::VARCHAR"
-    name, _ = scan.columns[column.name]
-    return name if _is_typed(scan, column) else f"as_text({name}::VARCHAR)"
+def _raw(scan: Scan, column: Column) -> str:
+    return f"file.{scan.columns[column.name][0]}" if column.name in scan.columns else "NULL::VARCHAR"
 
 
 def _value(scan: Scan, column: Column) -> str:
-    cell = f"{column.name}_cell"
-    if column.kind == "text":
-        return cell
-    if not _is_typed(scan, column):
-        return f"as_{column.kind}({cell})"
-    return f"finite_date({cell}::DATE)" if column.kind == "date" else f"{cell}::{_SQL_TYPES[column.kind]}"
+    cell = _raw(scan, column)
+    if column.name in scan.columns and scan.columns[column.name][1] in _NEEDS_NO_PARSING.get(column.kind, ()):
+        return f"finite_date({cell}::DATE)" if column.kind == "date" else f"{cell}::{_SQL_TYPES[column.kind]}"
+    text = f"as_text({cell}::VARCHAR)"
+    # Few cells need tidying before they can be read, so the others are spared it.
+    return text if column.kind == "text" else f"coalesce(as_{column.kind}({cell}::VARCHAR), as_{column.kind}({text}))"
 
 
 def _text_scan(location: Location, wanted: Collection[str], unquoted: bool, encoding: str, scratch: Path) -> Scan:

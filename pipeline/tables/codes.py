@@ -9,11 +9,12 @@ from ehrvec.pipeline.store.output import WHOLE, Output
 from ehrvec.pipeline.store.stage import Check, Job, Plan, copying, stage
 from ehrvec.pipeline.store.work import Work
 from ehrvec.pipeline.tables.common import events, splits
-from ehrvec.pipeline.tables.running import whole
+from ehrvec.pipeline.tables.running import by_bucket, whole
 from ehrvec.sql import source_sql
 
 _STEPS = "used packages concepts maps_to named ccs_groups athena_drugs products fda_drugs codes"
-
+TOKENS = ("types/known_token", "study/tokens")
+"""The steps from `events` and `rollups` to `tokens`."""
 
 MATCHED = Check("own_groups_match", "Most entries of your own groups match a code.", blocking=False)
 
@@ -26,7 +27,13 @@ def _warn_of_idle_groups(plan: Plan, work: Work, table: Output) -> Facts:
     }
 
 
-@stage("common", deps=(extract, reference, events, splits), checks=(MATCHED,), review=_warn_of_idle_groups)
+@stage("common", deps=(events, splits))
+def code_use(plan: Plan) -> list[Job]:
+    """One row a bucket and token: how often it is recorded, for how many patients, and under which NDCs."""
+    return by_bucket(plan, ["study/code_use"], "token")
+
+
+@stage("common", deps=(extract, reference, code_use), checks=(MATCHED,), review=_warn_of_idle_groups)
 def codes(plan: Plan) -> list[Job]:
     """One row a recorded token: its name, category, ingredients and clinical group."""
     steps = [*source_sql(plan.format, "dictionary"), *(f"codes/{step}" for step in _STEPS.split())]

@@ -12,7 +12,7 @@ from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Output
 from ehrvec.pipeline.store.stage import Check, Job, Plan, job, stage
 from ehrvec.pipeline.store.work import Work
-from ehrvec.pipeline.tables.codes import rollups
+from ehrvec.pipeline.tables.codes import TOKENS, rollups
 from ehrvec.pipeline.tables.common import events, observation_periods, patients, splits, stays, visits
 from ehrvec.pipeline.tables.running import Query, by_bucket, query, run_steps
 
@@ -24,7 +24,7 @@ _SAMPLED_FROM = (patients, stays, observation_periods, events, rollups, splits, 
 
 def _sampling(task: Task) -> list[str]:
     """The steps up to the eligible samples, and the sizes of their windows if the task leaves out the busiest."""
-    measuring = ["study/tokens", "study/samples/eligible", "study/window_codes", "study/window_sizes/measured"]
+    measuring = [*TOKENS, "study/samples/eligible", "study/window_codes", "study/window_sizes/measured"]
     sizes = measuring if task.busiest_window_quantile else ["study/window_sizes/unmeasured"]
     return [f"study/index_dates/{task.index or 'own_table'}", "study/eligibility", *sizes]
 
@@ -136,7 +136,7 @@ def _review_windows(plan: Plan, work: Work, table: Output) -> Facts:
 @stage("cohort", deps=(cohort, events, rollups), settings=("task",), checks=(FILLED,), review=_review_windows)
 def visit_windows(plan: Plan) -> list[Job]:
     """One row a sample and non-empty window: the distinct codes known in it, and on how many days."""
-    steps = ["study/tokens", "study/samples/cohort", "study/window_codes", "study/visit_windows"]
+    steps = [*TOKENS, "study/samples/cohort", "study/window_codes", "study/visit_windows"]
     return by_bucket(
         plan, steps, "sample_id, window_index", ["counts/visit_windows"], **plan.settings.task.model_dump()
     )

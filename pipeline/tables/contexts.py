@@ -6,7 +6,7 @@ from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Output
 from ehrvec.pipeline.store.stage import Check, Job, Plan, Review, stage
 from ehrvec.pipeline.store.work import Work
-from ehrvec.pipeline.tables.codes import rollups
+from ehrvec.pipeline.tables.codes import TOKENS, rollups
 from ehrvec.pipeline.tables.common import events, stays
 from ehrvec.pipeline.tables.running import by_bucket
 
@@ -31,10 +31,10 @@ def _bounded(size: str) -> Review:
 @stage("contexts", deps=(events, stays, rollups), checks=(BOUNDED,), review=_bounded("len(drugs) + len(diagnoses)"))
 def daily_contexts(plan: Plan) -> list[Job]:
     """One row a patient and day: the active drugs, and the diagnosis categories of that stay or day."""
-    return by_bucket(plan, ["study/tokens", "study/daily_contexts"], "subject_id, day")
+    return by_bucket(plan, [*TOKENS, "study/daily_contexts"], "subject_id, day")
 
 
 @stage("contexts", deps=(events, rollups), checks=(BOUNDED,), review=_bounded("len(codes)"))
 def visit_contexts(plan: Plan) -> list[Job]:
     """One row a stay, or outside a stay a patient-day: its distinct codes."""
-    return by_bucket(plan, ["study/tokens", "study/visit_contexts"], "subject_id, known_on")
+    return by_bucket(plan, [*TOKENS, "study/visit_contexts"], "subject_id, known_on")

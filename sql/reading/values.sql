@@ -4,9 +4,10 @@ CREATE MACRO unless_missing(cell) AS if(
     cell IN ('', 'NULL', 'null', 'NA', 'N/A', '#N/A', '\N', 'NaN', 'nan', 'NaT'), NULL, cell
 );
 
--- Trimming is slow, and few cells need it.
+-- Trimming is slow, and few cells need it. No mark of a missing value is longer than four letters.
 CREATE MACRO as_text(cell) AS CASE
     WHEN prefix(cell, ' ') OR suffix(cell, ' ') THEN unless_missing(trim(cell))
+    WHEN strlen(cell) > 4 THEN cell
     ELSE unless_missing(cell)
 END;
 

@@ -2,7 +2,7 @@
 -- `diagnoses` are the top-level categories of that stay, or outside a stay of that day. They describe the day in
 -- hindsight, as it is known on `known_on`, and never feed a risk model.
 WITH drugs AS (
-    SELECT DISTINCT
+    SELECT
         subject_id,
         token,
         known_on,
@@ -37,19 +37,29 @@ days AS (
     GROUP BY subject_id, day
 ),
 
-active AS (
+-- Many drugs end on the same day, so each end is looked up once.
+ends AS (
     SELECT
+        ending.subject_id,
+        ending.active_until,
+        days.day_number
+    FROM (SELECT DISTINCT subject_id, active_until FROM drugs) AS ending
+    ASOF INNER JOIN days ON ending.subject_id = days.subject_id AND ending.active_until >= days.day
+),
+
+active AS (
+    SELECT DISTINCT
         drugs.token,
-        unnest(range(first_day.day_number, last_day.day_number + 1)) AS day_number
+        unnest(range(days.day_number, ends.day_number + 1))::INTEGER AS day_number
     FROM drugs
-    INNER JOIN days AS first_day ON drugs.subject_id = first_day.subject_id AND drugs.known_on = first_day.day
-    ASOF INNER JOIN days AS last_day ON drugs.subject_id = last_day.subject_id AND drugs.active_until >= last_day.day
+    INNER JOIN days ON drugs.subject_id = days.subject_id AND drugs.known_on = days.day
+    INNER JOIN ends ON drugs.subject_id = ends.subject_id AND drugs.active_until = ends.active_until
 ),
 
 drugs_by_day AS (
     SELECT
         day_number,
-        list_sort(list_distinct(list(token))) AS drugs
+        list_sort(list(token)) AS drugs
     FROM active
     GROUP BY day_number
 ),
@@ -58,8 +68,8 @@ diagnoses_by_day AS (
     SELECT
         events.subject_id,
         events.known_on,
-        list_sort(list_distinct(list(coalesce(rollups.stands_as, category(events.token))))) AS diagnoses,
-        list_sort(list_distinct(list(events.token))) AS diagnosis_codes
+        list_sort(list(DISTINCT coalesce(rollups.stands_as, category(events.token))::known_token)) AS diagnoses,
+        list_sort(list(DISTINCT events.token::known_token)) AS diagnosis_codes
     FROM events
     LEFT JOIN rollups ON events.token = rollups.token
     WHERE events.kind = 'dx'

@@ -5,6 +5,6 @@ SELECT
     events.active_until,
     events.stay_end,
     events.kind,
-    coalesce(rollups.stands_as, events.token) AS token
+    coalesce(rollups.stands_as, events.token)::known_token AS token
 FROM events
 LEFT JOIN rollups ON events.token = rollups.token AND events.kind = 'rx'

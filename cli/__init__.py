@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that the others start at once."""
 
+import atexit
+import gc
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -41,6 +43,9 @@ def _ehrvec(
 
 
 def main() -> None:
+    # Dagster and torch make millions of lasting objects. Searching them for cycles, on loading and at exit, is slow.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (EhrvecError, OSError) as error:

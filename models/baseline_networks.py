@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ehrvec.models.network import InputLayer, OutcomeLayer, Output, RiskNetwork, WindowBatch
+from ehrvec.models.batches import WindowBatch
+from ehrvec.models.network import InputLayer, OutcomeLayer, Output, RiskNetwork
 from ehrvec.models.recurrent import CELLS, Cell, Recurrent
 
 
@@ -21,7 +22,7 @@ class MLPNetwork(RiskNetwork):
         self.outcome = OutcomeLayer(inputs.size, static_size)
 
     def read(self, windows: Tensor, batch: WindowBatch) -> Output:
-        weighted = batch.by_sample(windows[0]) + functional.linear(batch.static, self.from_static, self.bias)
+        weighted = batch.by_sample(windows) + functional.linear(batch.static, self.from_static, self.bias)
         # Unlike ReLU, GELU has a smooth gradient, which integrated gradients can sum in a few steps.
         output: Output = self.outcome(functional.gelu(weighted), batch.static)
         return output
@@ -46,7 +47,7 @@ class RNNNetwork(RiskNetwork):
 
     def read(self, windows: Tensor, batch: WindowBatch) -> Output:
         shares = windows.chunk(len(self.layers), dim=-1) if self.projected else (windows,) * len(self.layers)
-        states = [layer.final_state(share) for layer, share in zip(self.layers, shares, strict=True)]
+        states = [layer.final_state(share, batch.heights) for layer, share in zip(self.layers, shares, strict=True)]
         output: Output = self.outcome(batch.by_sample(torch.cat(states, dim=-1)), batch.static)
         return output
 
@@ -66,16 +67,16 @@ class RetainNetwork(RiskNetwork):
         nn.init.ones_(self.beta.bias)
         self.outcome = OutcomeLayer(inputs.size, static_size)
 
-    def attention(self, windows: Tensor) -> Tensor:
-        """Alpha times beta: the weight of each value of each window."""
-        alpha: Tensor = self.alpha(self.alpha_rnn(windows)).float().softmax(dim=0)
-        return alpha * torch.tanh(self.beta(self.beta_rnn(windows)))
+    def attention(self, windows: Tensor, batch: WindowBatch) -> Tensor:
+        """Alpha times beta: the weight of each value of each window, packed."""
+        alpha = self.alpha(self.alpha_rnn(windows, batch.heights)).float().softmax(dim=0)
+        return batch.packed(alpha) * torch.tanh(self.beta(batch.packed(self.beta_rnn(windows, batch.heights))))
 
     def read(self, windows: Tensor, batch: WindowBatch) -> Output:
-        context = (self.attention(windows) * windows).sum(dim=0)
+        context = batch.unpacked(self.attention(windows, batch) * windows).sum(dim=0)
         output: Output = self.outcome(batch.by_sample(context), batch.static)
         return output
 
     def slopes(self, windows: Tensor, batch: WindowBatch) -> Tensor:
         """The log odds for a unit of each value of each window, with the attention held as it is."""
-        return self.attention(windows) * self.outcome.coefficients[0, : self.inputs.size]
+        return self.attention(windows, batch) * self.outcome.coefficients[0, : self.inputs.size]

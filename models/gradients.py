@@ -8,7 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ehrvec.models.network import RiskNetwork, WindowBatch
+from ehrvec.models.batches import WindowBatch
+from ehrvec.models.network import RiskNetwork
 from ehrvec.models.samples import Samples
 
 _TOLERANCE = 5e-4

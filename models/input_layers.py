@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ehrvec.models.batches import WindowBatch
 from ehrvec.models.groups import column_variances
-from ehrvec.models.network import InputLayer, WindowBatch
+from ehrvec.models.network import InputLayer
 from ehrvec.models.samples import Samples
 
 _SAMPLES_FOR_SCALE = 4096

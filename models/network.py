@@ -1,9 +1,9 @@
-"""What all networks share: their input, their output and their last layer."""
+"""What all networks share: their output, their last layer, and how they score."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -11,55 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ehrvec.models.batches import WindowBatch
 from ehrvec.models.samples import Samples
 
 _SCORING_BATCH_SIZE = 512
-# The CPU's bf16 kernels are compiled for each shape, so a few spare empty histories cost less than many shapes.
-_HISTORY_MULTIPLE = 16
-
-
-class WindowBatch(NamedTuple):
-    """Samples as tensors, with no window padded.
-
-    Window t of history h holds `codes[offsets[r]:offsets[r + 1]]`, where r is `h * window_count + t`. Sample i has
-    history `histories[i]`. All samples without codes share one, since in many cohorts they are the majority.
-    `amounts` has the samples' value for each of `codes`.
-    """
-
-    codes: Tensor
-    amounts: Tensor
-    offsets: Tensor
-    histories: Tensor
-    static: Tensor
-    window_count: int
-
-    @classmethod
-    def of(cls, samples: Samples, device: torch.device | str = "cpu") -> Self:
-        windows, has_codes = samples.windows, samples.has_codes
-        coded = int(has_codes.sum())
-        history_count = min(len(samples), (coded // _HISTORY_MULTIPLE + 1) * _HISTORY_MULTIPLE)
-        offsets = np.full(history_count * samples.window_count + 1, windows.nnz, dtype=np.int64)
-        offsets[: coded * samples.window_count] = windows.indptr[:-1][has_codes.repeat(samples.window_count)]
-        return cls(
-            codes=torch.tensor(windows.indices, dtype=torch.int64, device=device),
-            amounts=torch.tensor(windows.data, device=device),
-            offsets=torch.tensor(offsets, device=device),
-            histories=torch.tensor(np.where(has_codes, has_codes.cumsum() - 1, coded), device=device),
-            static=torch.tensor(samples.static, device=device),
-            window_count=samples.window_count,
-        )
-
-    def sums(self, table: Tensor, weights: Tensor) -> Tensor:
-        """Each window's weighted sum of its codes' rows of the table, as (windows, histories, features)."""
-        with torch.autocast("cpu", enabled=False):
-            rows = functional.embedding_bag(
-                self.codes, table, self.offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
-            )
-        return rows.view(len(rows) // self.window_count, self.window_count, rows.shape[1]).transpose(0, 1).contiguous()
-
-    def by_sample(self, rows: Tensor) -> Tensor:
-        """Turn one row a history into one row a sample."""
-        return rows.index_select(0, self.histories)
 
 
 class Output(NamedTuple):
@@ -101,7 +56,7 @@ class OutcomeLayer(nn.Module):
 
 
 class InputLayer(nn.Module, ABC):
-    """Turns a batch into one vector a window, as (windows, histories, size), linear in the batch's amounts."""
+    """Turns a batch into one vector a window, packed as `WindowBatch` describes, and linear in the batch's amounts."""
 
     size: int
 

@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from ehrvec.models.estimator import Labelled, RiskModel, SearchSpace
 from ehrvec.models.gradients import integrated_gradients
@@ -40,8 +41,9 @@ class NeuralRiskModel(RiskModel, Generic[Network]):
         dropout: The share of each window's inputs that is dropped in training.
         batch_size: The most samples in a step.
         max_epochs: The most passes over the training samples.
-        patience: Epochs without a better validation loss after which training stops. If validation lacks a class,
-            training runs for a few epochs and keeps the last.
+        patience: Epochs without a better validation loss after which training stops. An epoch of over 500,000
+            samples is cut into even parts, and each counts. If validation lacks a class, training runs for a few
+            epochs and keeps the last.
         device: Where to train: "auto" for CUDA if it is present, or "cpu". A fitted model is always on the CPU.
         random_state: Seed of the starting weights, the order of samples and dropout.
 
@@ -127,7 +129,9 @@ class VectorModel(NeuralRiskModel[Network]):
         return torch.tensor(code_vectors(self.vectors, self.layout_["codes"]))
 
     def _inputs(self, samples: Samples) -> Samples:
-        return samples.with_values(np.ones_like(samples.windows.data))
+        windows = samples.windows
+        present = csr_array((np.ones_like(windows.data), windows.indices, windows.indptr), shape=windows.shape)
+        return replace(samples, windows=present)
 
 
 @dataclass(eq=False, repr=False)

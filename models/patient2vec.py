@@ -45,7 +45,7 @@ class Patient2Vec(VectorModel[Patient2VecNetwork]):
         self._check_layout(samples)
         network = self.network_
         return network.evaluate(
-            self._inputs(samples), lambda batch: batch.by_sample(network.attend(network.inputs(batch))[1])
+            self._inputs(samples), lambda batch: batch.by_sample(network.attend(network.inputs(batch), batch)[1])
         )
 
     def _build(self) -> Patient2VecNetwork:

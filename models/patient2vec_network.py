@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from ehrvec.models.batches import WindowBatch
 from ehrvec.models.input_layers import VectorSum
-from ehrvec.models.network import OutcomeLayer, Output, RiskNetwork, WindowBatch
+from ehrvec.models.network import OutcomeLayer, Output, RiskNetwork
 from ehrvec.models.recurrent import CELLS, Cell
 
 
@@ -62,13 +63,13 @@ class Patient2VecNetwork(RiskNetwork):
         self.window_attention = WindowAttention(2 * hidden_size, hops)
         self.outcome = OutcomeLayer(2 * hidden_size * hops, static_size)
 
-    def attend(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+    def attend(self, windows: Tensor, batch: WindowBatch) -> tuple[Tensor, Tensor]:
         """For each history, the context vector and the hops' weights."""
-        states = torch.cat([direction(windows) for direction in self.directions], dim=-1)  # eq. 16
+        states = torch.cat([direction(windows, batch.heights) for direction in self.directions], dim=-1)  # eq. 16
         context, hop_weights = self.window_attention(states)  # eq. 17-19
         return context, hop_weights
 
     def read(self, windows: Tensor, batch: WindowBatch) -> Output:
-        context, hop_weights = self.attend(windows)
+        context, hop_weights = self.attend(windows, batch)
         logits, patients, _ = self.outcome(batch.by_sample(context), batch.static)  # eq. 20
         return Output(logits, patients, self.penalty * redundancy(batch.by_sample(hop_weights)))  # eq. 21

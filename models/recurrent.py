@@ -6,6 +6,8 @@ from typing import ClassVar, Literal
 import torch
 from torch import Tensor, nn
 
+from ehrvec.models.batches import extended
+
 Cell = Literal["gru", "lstm"]
 
 
@@ -19,11 +21,11 @@ class _Bias(nn.Module):
 
 
 class Recurrent(nn.Module, ABC):
-    """One direction of torch's layer, with its weights and equations, on inputs of shape (steps, batch, features).
+    """One direction of torch's layer, with its weights and equations, on inputs packed as `WindowBatch` describes.
 
-    All steps' inputs go through one product, and the zero state of the first step through none. With four steps that
-    saves a quarter of the recurrent work. With no `input_size`, the caller has already applied the input weights, as
-    it must when the inputs are sparse.
+    All steps' inputs go through one product, and the zero state of the first step through none. Going forward, the
+    histories that are empty so far share one state. With no `input_size`, the caller has already applied the input
+    weights, as it must when the inputs are sparse.
     """
 
     gates: ClassVar[int]
@@ -42,20 +44,22 @@ class Recurrent(nn.Module, ABC):
         keep_bias.fill_(1)
         new_bias.uniform_(-0.5, 0.5)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        """The state at each step, in the order of the inputs."""
-        return torch.stack(self._states(inputs)[:: -1 if self.reverse else 1])
+    def forward(self, inputs: Tensor, heights: list[int]) -> Tensor:
+        """The state at each step, as (windows, histories, features)."""
+        states = self._states(inputs, heights)[:: -1 if self.reverse else 1]
+        return torch.stack([extended(state, heights[-1]) for state in states])
 
-    def final_state(self, inputs: Tensor) -> Tensor:
+    def final_state(self, inputs: Tensor, heights: list[int]) -> Tensor:
         """The state after every step has been read."""
-        return self._states(inputs)[-1]
+        return self._states(inputs, heights)[-1]
 
-    def _states(self, inputs: Tensor) -> list[Tensor]:
-        states: list[Tensor] = []
-        memory = None
-        for step in self.from_input(inputs).unbind()[:: -1 if self.reverse else 1]:
-            recurrent = self.from_state(states[-1]) if states else self.from_state.bias
-            state, memory = self._step(step, recurrent.to(step.dtype), memory)
+    def _states(self, inputs: Tensor, heights: list[int]) -> list[Tensor]:
+        first, *others = self.from_input(inputs).split(heights)[:: -1 if self.reverse else 1]
+        state, memory = self._step(first, self.from_state.bias.to(first.dtype), None)
+        states = [state]
+        for step in others:
+            height = max(len(step), len(state))
+            state, memory = self._step(*(extended(rows, height) for rows in (step, self.from_state(state), memory)))
             states.append(state)
         return states
 

@@ -6,18 +6,22 @@ from typing import Literal, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch.nn import functional
 
+from ehrvec.models.batches import WindowBatch
 from ehrvec.models.errors import FitError
 from ehrvec.models.estimator import Labelled, cross_entropy
-from ehrvec.models.network import RiskNetwork, WindowBatch
+from ehrvec.models.network import RiskNetwork
 from ehrvec.models.precision import training_dtype
 from ehrvec.models.progress import Progress
 
 # With nothing to stop on, a short fit errs towards the base rate, where a long one would memorise.
 _EPOCHS_WITHOUT_VALIDATION = 4
-_AVERAGED_EPOCHS = 2
-# A smaller fall in the validation loss is kept, but buys no more epochs.
+_AVERAGED_ROUNDS = 2
+# A fit to millions of samples settles within its first epoch, and should be seen to.
+_MOST_SAMPLES_A_ROUND, _MOST_VALIDATED = 500_000, 200_000
+# A smaller fall in the validation loss is kept, but buys no more rounds.
 _WORTHWHILE_GAIN = 1e-4
 # SGD multiplies its decay by a far larger rate than AdamW does, and momentum compounds it.
 _SGD_DECAY_FACTOR = 0.001
@@ -45,18 +49,25 @@ class TrainingSettings(Protocol):
 def train(
     network: RiskNetwork, training: Labelled, validation: Labelled, settings: TrainingSettings, progress: Progress
 ) -> list[dict[str, float]]:
-    """Train on the network's device, leave the best weights in the network, and return each epoch's losses.
+    """Train on the network's device, leave the best weights in the network, and return each round's losses.
 
-    What is validated and kept is a moving average of the weights, which is steadier and better calibrated than those
-    of any one step. Shuffling and dropout draw on torch's generator, which the caller seeds.
+    A round is an epoch, or on very many samples an even part of one. What is validated and kept is a moving average of
+    the weights, which is steadier and better calibrated than those of any one step. Shuffling and dropout draw on
+    torch's generator, which the caller seeds.
     """
-    learner = _Learner(network, settings, steps_an_epoch=math.ceil(len(training.samples) / settings.batch_size))
+    count = len(training.samples)
+    parts = math.ceil(count / _MOST_SAMPLES_A_ROUND)
+    learner = _Learner(network, settings, steps_a_round=math.ceil(count / parts / settings.batch_size))
+    if len(validation.samples) > _MOST_VALIDATED:
+        spread = np.linspace(0, len(validation.samples) - 1, _MOST_VALIDATED, dtype=np.intp)
+        validation = Labelled(validation.samples.take(spread), validation.labels[spread])
     can_stop = validation.has_both_classes
     epochs = settings.max_epochs if can_stop else min(settings.max_epochs, _EPOCHS_WITHOUT_VALIDATION)
+    rounds = (rows for _ in range(epochs) for rows in np.array_split(torch.randperm(count).numpy(), parts))
     history = []
-    best_loss, last_gain = math.inf, 0
-    for epoch in range(1, epochs + 1):
-        record = {"epoch": float(epoch), "train_loss": learner.run_epoch(training)}
+    best_loss, last_gain, total = math.inf, 0, epochs * parts
+    for done, rows in enumerate(rounds, 1):
+        record = {"epoch": done / parts, "train_loss": learner.learn(training, rows)}
         if len(validation.samples):
             logits = learner.average.score(validation.samples)
             record["validation_loss"] = _finite(cross_entropy(logits, validation.labels))
@@ -64,38 +75,36 @@ def train(
         if not can_stop or record["validation_loss"] < best_loss:
             loss = record.get("validation_loss", math.inf)
             if not can_stop or loss < best_loss - _WORTHWHILE_GAIN:
-                last_gain = epoch
+                last_gain = done
             best_loss = loss
             network.load_state_dict(learner.average.state_dict())
-        if epoch == epochs or epoch - last_gain >= max(settings.patience, 1):
+        if done == total or done - last_gain >= max(settings.patience, 1):
             break
-        progress(epoch, epochs)
-    progress(epochs, epochs)
+        progress(done, total)
+    progress(total, total)
     return history
 
 
 class _Learner:
     """A working copy of a network, its optimiser, and the moving average of its weights."""
 
-    def __init__(self, network: RiskNetwork, settings: TrainingSettings, steps_an_epoch: int) -> None:
+    def __init__(self, network: RiskNetwork, settings: TrainingSettings, steps_a_round: int) -> None:
         self.network = copy.deepcopy(network).train()
         self.average = copy.deepcopy(network)
         self.batch_size = settings.batch_size
-        self.averaged_steps = _AVERAGED_EPOCHS * steps_an_epoch
+        self.averaged_steps = _AVERAGED_ROUNDS * steps_a_round
         self.steps = 0
         self.use_bf16 = network.device.type == "cpu" and training_dtype() == torch.bfloat16
         self.optimiser = _optimiser(self.network, settings)
 
-    def run_epoch(self, training: Labelled) -> float:
-        """One pass in a random order. Returns the mean cross-entropy."""
-        count, device = len(training.samples), self.network.device
+    def learn(self, training: Labelled, rows: NDArray[np.intp]) -> float:
+        """One pass over these samples, in this order. Returns the mean cross-entropy."""
+        device, total = self.network.device, 0.0
         # Batches of even size, so that a remainder of a few samples never takes a full step.
-        batches = np.array_split(torch.randperm(count).numpy(), math.ceil(count / self.batch_size))
-        total = 0.0
-        for rows in batches:
-            labels = torch.tensor(training.labels[rows], dtype=torch.float32, device=device)
-            total += len(rows) * self._step(WindowBatch.of(training.samples.take(rows), device), labels)
-        return total / count
+        for batch in np.array_split(rows, math.ceil(len(rows) / self.batch_size)):
+            labels = torch.tensor(training.labels[batch], dtype=torch.float32, device=device)
+            total += len(batch) * self._step(WindowBatch.of(training.samples.take(batch), device), labels)
+        return total / len(rows)
 
     def _step(self, batch: WindowBatch, labels: torch.Tensor) -> float:
         with torch.autocast("cpu", dtype=torch.bfloat16, enabled=self.use_bf16):

@@ -7,13 +7,13 @@ from models.planted import CODES, GROUPS, NETWORKS, VECTORS, WINDOWS, labelled, 
 from torch import nn
 
 from ehrvec.models.attribution import retain_contributions
-from ehrvec.models.network import WindowBatch
+from ehrvec.models.batches import WindowBatch
 
 either_cell = pytest.mark.parametrize("cell", ["gru", "lstm"])
-SAMPLES, LABELS = labelled(40, 0)
+SAMPLES, LABELS = labelled(120, 0)
 _DAYS = np.random.default_rng(0).integers(1, 5, SAMPLES.windows.nnz)
-# Every third sample has no codes.
-SAMPLES = SAMPLES.with_values(_DAYS * (SAMPLES.entry_rows // WINDOWS % 3 > 0))
+# Histories begin in every window, or never.
+SAMPLES = SAMPLES.with_values(_DAYS * (SAMPLES.entry_rows % WINDOWS >= SAMPLES.entry_rows // WINDOWS % (WINDOWS + 1)))
 DAYS = torch.tensor(SAMPLES.windows.toarray()).view(-1, WINDOWS, CODES)
 GROUP_DAYS = DAYS @ nn.functional.one_hot(torch.tensor(GROUPS)).float()
 STATIC = torch.tensor(SAMPLES.static)

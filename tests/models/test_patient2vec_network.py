@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from transcription import PaddedPatient2Vec
 
-from ehrvec.models.network import WindowBatch
+from ehrvec.models.batches import WindowBatch
 from ehrvec.models.patient2vec_network import CodeAttention, Patient2VecNetwork, redundancy
 from ehrvec.models.samples import Samples
 
@@ -35,10 +35,13 @@ def in_our_terms(theirs, input_weight_factor):
 
 def test_outputs_and_gradients_match_the_padded_equations():
     rng = np.random.default_rng(0)
-    days = rng.random((40, WINDOWS, CODES)) < 0.3
-    days[0], days[10:35], days[1, :3], days[2, 3], days[3, 1] = 0, 0, 0, 0, 1
-    samples = Samples(csr_array(days.reshape(-1, CODES)), rng.normal(size=(40, STATIC)), WINDOWS)
-    labels = torch.tensor(rng.random(40) < 0.3).float()
+    days = rng.random((120, WINDOWS, CODES)) < 0.3
+    # Histories begin in every window, or never, so that each step has more rows than the last.
+    days[np.arange(WINDOWS) < rng.integers(WINDOWS + 1, size=(120, 1))] = 0
+    days[0], days[1, :3], days[2, 3], days[3, 1] = 0, 0, 0, 1
+    samples = Samples(csr_array(days.reshape(-1, CODES)), rng.normal(size=(120, STATIC)), WINDOWS)
+    assert len({*WindowBatch.of(samples).heights, len(samples)}) == WINDOWS + 1
+    labels = torch.tensor(rng.random(120) < 0.3).float()
     with torch.random.fork_rng():
         torch.manual_seed(0)
         vectors = torch.randn(CODES, DIMENSIONS)

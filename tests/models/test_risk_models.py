@@ -84,6 +84,16 @@ def test_the_best_candidate_is_kept(model):
     assert cross_entropy(logit(risks_of(model, samples)), labels) == pytest.approx(min(losses))
 
 
+def test_a_long_epoch_is_validated_in_parts(monkeypatch):
+    monkeypatch.setattr("ehrvec.models.training._MOST_SAMPLES_A_ROUND", 100)
+    monkeypatch.setattr("ehrvec.models.training._MOST_VALIDATED", 150)
+    samples, labels = labelled(299, 1)
+    model = make("mlp", max_epochs=2, patience=9).fit(*labelled(400, 0), validation=(samples, labels))
+    assert [record["epoch"] for record in model.history_] == [0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2]
+    kept = cross_entropy(model.decision_function(samples)[::2], labels[::2].astype(bool))
+    assert kept == pytest.approx(min(record["validation_loss"] for record in model.history_))
+
+
 def test_training_stops_when_patience_runs_out():
     model = make("patient2vec", learning_rate=0.01, patience=2).fit(*labelled(60, 0), validation=labelled(300, 1))
     best = min(model.history_, key=lambda record: record["validation_loss"])

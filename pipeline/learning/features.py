@@ -1,9 +1,12 @@
 """Fitting the bundle on training patients, and passing every sample through it."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ehrvec.models.samples import Samples
@@ -20,6 +23,7 @@ from ehrvec.pipeline.tables.cohort import care_counts, cohort, visit_windows
 from ehrvec.pipeline.vectors import vector_column, vector_rows
 
 IDENTIFYING = ["sample_id", "subject_id", "index_date", "label", "split"]
+SPLITS = ("train", "validation", "test")
 
 
 @stage("models", deps=(visit_embeddings, cohort, frozen_model), kinds=("numpy",), outlives_skips=True)
@@ -40,7 +44,9 @@ def bundle(plan: Plan) -> list[Job]:
 
 
 def _fit_bundle(work: Work, embedding: Files, samples: Files) -> Facts:
-    return _saved(Bundle.fit(embedding.read(), samples.read(split="train")), work)
+    return _saved(
+        Bundle.fit(embedding.read(), samples.read(["sample_id", "age", "sex", "prior_stay"], split="train")), work
+    )
 
 
 def _take_bundle(work: Work, frozen: Files) -> Facts:
@@ -80,7 +86,9 @@ def _encode(work: Work, fitted: Files, inputs: list[Files], window_count: int, b
     known = Bundle.load(fitted.folder)
     rows, windows, care = (files.read() for files in inputs)
     table = as_table(rows.select(IDENTIFYING), known.encode(rows, windows, care, window_count))
-    pq.write_table(table, work.folder / bucket_file(bucket))
+    with pq.ParquetWriter(work.folder / bucket_file(bucket), table.schema) as file:
+        for split in SPLITS:  # A row group each, since a side is read at a time.
+            file.write_table(table.filter(pc.equal(table["split"], split)))
     patients = pc.count_distinct(rows["subject_id"]).as_py()
     return {"rows": count(len(rows), patients), "known_codes": known_codes(rows, windows, known)}
 
@@ -102,13 +110,37 @@ def as_table(rows: pa.Table, samples: Samples) -> pa.Table:
 
 def load_features(files: Files, vocabulary_size: int, split: str) -> tuple[pa.Table, Samples]:
     """One side's samples, in an order that does not depend on the buckets."""
-    table = files.read(split=split).sort_by([("subject_id", "ascending"), ("index_date", "ascending")])
-    return table.select(IDENTIFYING), as_samples(table, vocabulary_size)
+    rows = files.read([*IDENTIFYING, "window_sizes"], split=split)
+    order = pc.sort_indices(rows, [("subject_id", "ascending"), ("index_date", "ascending")]).to_numpy()
+    sizes, rows = vector_rows(rows["window_sizes"])[order], rows.select(IDENTIFYING).take(order)
+    window_count, starts = sizes.shape[1], _starts(sizes)
+
+    # Each bucket goes straight to its places, so that the codes are never held twice.
+    codes, counts = np.empty(starts[-1], starts.dtype), np.empty(starts[-1], np.float32)
+    dense: dict[str, NDArray[np.float32]] = {}
+    places = np.argsort(order)
+    for table in files.each(split=split):
+        part, (at, places) = as_samples(table, vocabulary_size), np.split(places, [len(table)])
+        own = part.windows.indptr[::window_count]
+        entries = np.arange(own[-1]) + (starts[at * window_count] - own[:-1]).repeat(np.diff(own))
+        codes[entries], counts[entries] = part.windows.indices, part.windows.data
+        for name in ("static", "utilisation"):
+            values = getattr(part, name)
+            dense.setdefault(name, np.empty((len(rows), values.shape[1]), np.float32))[at] = values
+    windows = csr_array((counts, codes, starts), shape=(sizes.size, vocabulary_size))
+    return rows, Samples(windows, window_count=window_count, **dense)
 
 
 def as_samples(table: pa.Table, vocabulary_size: int) -> Samples:
     """Rows of `features` as a model's input."""
     counts, codes = (pc.list_flatten(table[name]).to_numpy() for name in ("counts", "codes"))
     sizes = vector_rows(table["window_sizes"])
-    windows = csr_array((counts, codes, np.append(0, sizes.cumsum())), shape=(sizes.size, vocabulary_size))
+    windows = csr_array((counts, codes, _starts(sizes)), shape=(sizes.size, vocabulary_size))
     return Samples(windows, vector_rows(table["static"]), sizes.shape[1], vector_rows(table["utilisation"]))
+
+
+def _starts(sizes: NDArray[np.int32]) -> NDArray[Any]:
+    """As narrow as they can be, since scipy widens a matrix's codes to match."""
+    starts = np.zeros(sizes.size + 1, np.int32 if sizes.sum() < 2**31 else np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,18 +66,19 @@ class TrainingData:
         return cls(outputs["bundle"].files(*BUNDLE), outputs["features"].table())
 
     def bundle(self) -> Bundle:
-        whole = Bundle.load(self.fitted_bundle.folder)
-        return Bundle(whole.vocabulary.filter(self._kept()), whole.scaling)
+        return Bundle(self._whole.vocabulary.filter(self._kept), self._whole.scaling)
 
     def side(self, split: str) -> tuple[pa.Table, Samples]:
-        kept = self._kept()
-        rows, samples = load_features(self.samples, len(kept), split)
-        return rows, samples if kept.all() else replace(samples, windows=samples.windows[:, kept])
+        rows, samples = load_features(self.samples, len(self._kept), split)
+        return rows, samples if self._kept.all() else replace(samples, windows=samples.windows[:, self._kept])
 
+    @cached_property
+    def _whole(self) -> Bundle:
+        return Bundle.load(self.fitted_bundle.folder)
+
+    @property
     def _kept(self) -> NDArray[np.bool_]:
-        return np.asarray(
-            Bundle.load(self.fitted_bundle.folder).vocabulary["patients"].to_numpy() >= self.fewest_patients
-        )
+        return np.asarray(self._whole.vocabulary["patients"].to_numpy() >= self.fewest_patients)
 
     def fit(self, work: Work, name: str, estimator: "RiskModel") -> Fit:
         """Fit on training patients, and choose the threshold on validation patients. Test patients are not read."""

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ehrvec.pipeline.disclosure import count, number
-from ehrvec.pipeline.learning.features import bundle, features, load_features
+from ehrvec.pipeline.learning.features import SPLITS, bundle, features, load_features
 from ehrvec.pipeline.learning.fits import Fit, fit_files, risks
 from ehrvec.pipeline.learning.fitting import MODELS
 from ehrvec.pipeline.store.manifest import Facts
@@ -14,7 +14,6 @@ from ehrvec.pipeline.store.stage import Job, Plan, Skip, job, stage
 from ehrvec.pipeline.store.work import Work
 
 MEDS = "_meds"
-SPLITS = ("train", "validation", "test")
 
 
 def predictions_file(model: str, repeat: int) -> str:

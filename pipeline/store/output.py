@@ -1,6 +1,6 @@
 """Reading what has been published."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -34,24 +34,29 @@ class Files:
     def read(self, columns: list[str] | None = None, **equal: object) -> "pa.Table":
         """The files as one table, or its rows in which these columns have these values."""
         import pyarrow as pa
+
+        return pa.concat_tables(self.each(columns, **equal))
+
+    def each(self, columns: list[str] | None = None, **equal: object) -> Iterator["pa.Table"]:
+        """The same, a file at a time. Row groups without such a row are passed over."""
         import pyarrow.parquet as pq
 
-        tables = []
         for path in self.paths:
-            table = pq.ParquetFile(path).read(columns and [*dict.fromkeys([*columns, *equal])])
-            for name, value in equal.items():
-                table = table.filter(_equal(table[name], value))
-            tables.append(table)
-        return pa.concat_tables(tables)
+            file = pq.ParquetFile(path)
+            groups = range(file.num_row_groups)
+            wanted = [at for at in groups if not equal or len(_where(file.read_row_group(at, list(equal)), equal))]
+            yield _where(file.read_row_groups(wanted, columns and [*dict.fromkeys([*columns, *equal])]), equal)
 
     def __add__(self, other: "Files") -> "Files":
         return Files(self.paths + other.paths, self.contents + other.contents)
 
 
-def _equal(column: "pa.ChunkedArray", value: object) -> "pa.ChunkedArray":
-    import pyarrow.compute as pc  # Slow to load, and queries do without it.
+def _where(table: "pa.Table", equal: Mapping[str, object]) -> "pa.Table":
+    for name, value in equal.items():
+        import pyarrow.compute as pc  # Slow to load, and queries do without it.
 
-    return pc.equal(column, value)
+        table = table.filter(pc.equal(table[name], value))
+    return table
 
 
 NO_FILES = Files((), ())

@@ -1,10 +1,16 @@
 """Materialize ehrvec's graph with assets that do nothing: what Dagster alone costs. The graph is read from a file."""
 
+import atexit
+import gc
 import json
 import sys
 from pathlib import Path
 
-import dagster as dg
+# As in ehrvec's own command, so that the ratio shows only what its assets add.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
+
+import dagster as dg  # noqa: E402
 
 
 def empty(name: str, deps: list[str], checks: list[str]) -> dg.AssetsDefinition:

@@ -117,7 +117,6 @@ def search(_: str, out: Path) -> dict[str, float]:
 
     return {
         "days": len(matrix),
-        "patient": patients[0],
         "product_ms": best(lambda: matrix @ matrix[0]),
         "search_ms": best(lambda: index.search(matrix[:1], 10, patients[:1])),
         "described_ms": best(lambda: loaded.answers([Query(patients[0])], 5)),

@@ -5,8 +5,12 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 import psutil
 
@@ -28,35 +32,39 @@ class Cost:
         return f"{self.seconds:.2f} s, {self.peak_mb:,.0f} MB"
 
 
-def measure(*command: object, check: bool = True) -> Cost:
+def measure(*command: object, refused: bool = False, **environment: object) -> Cost:
     """The wall time of a command, and the peak of the resident memory of all its processes together."""
     WORK.mkdir(parents=True, exist_ok=True)
-    with (WORK / "last.log").open("w+") as log:
-        started, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=subprocess.STDOUT)
-        while True:
-            try:
-                status = process.wait(0.1)
-                break
-            except psutil.TimeoutExpired:
-                peak = max(peak, _resident(process))
-        seconds = time.perf_counter() - started
+    variables = os.environ | {name: str(value) for name, value in environment.items()}
+    with (WORK / "last.log").open("w+") as log, ThreadPoolExecutor(1) as watcher:
+        started, ended = time.perf_counter(), Event()
+        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=subprocess.STDOUT, env=variables)
+        sampled = watcher.submit(_sampled_peak, process, ended)
+        try:
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
+        finally:
+            ended.set()
         log.seek(0)
         printed = log.read()
-    if check and status:
-        raise SystemExit(f"{command} failed:\n{printed[-2000:]}")
-    return Cost(seconds, peak / 1e6, printed)
+    if bool(status) != refused:
+        raise SystemExit(f"{command} {'was not refused' if refused else 'failed'}:\n{printed[-2000:]}")
+    # The kernel knows the exact peak of the largest process, which sampling can miss.
+    return Cost(seconds, max(sampled.result(), 1024 * usage.ru_maxrss) / 1e6, printed)
 
 
-def _resident(process: psutil.Process) -> int:
-    try:
-        return sum(member.memory_info().rss for member in [process, *process.children(recursive=True)])
-    except psutil.NoSuchProcess:
-        return 0
+def _sampled_peak(process: psutil.Process, ended: Event) -> int:
+    peak = 0
+    while not ended.wait(0.5):
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(member.memory_info().rss for member in [process, *process.children(recursive=True)]))
+    return peak
 
 
-def fastest(times: int, *command: object, check: bool = True) -> Cost:
-    return min((measure(*command, check=check) for _ in range(times)), key=lambda cost: cost.seconds)
+def fastest(times: int, *works: Callable[[], Cost]) -> list[Cost]:
+    """The fastest run of each, taken in turns so that a slow spell of the machine falls on all alike."""
+    turns = [[work() for work in works] for _ in range(times)]
+    return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*turns, strict=True)]
 
 
 def extract(format: str, patients: int) -> Path:
@@ -64,6 +72,10 @@ def extract(format: str, patients: int) -> Path:
     if not source.exists():
         measure(EHRVEC, "synth", source, "--format", format, "--patients", patients, "--seed", SEED)
     return source
+
+
+def mimic3() -> Path:
+    return extract("mimic3", MIMIC3_PATIENTS)
 
 
 def out_of(source: Path) -> Path:

@@ -3,18 +3,17 @@
 PyHealth needs Python 3.12 and an environment of its own. Name that environment's python in PYHEALTH_PYTHON.
 """
 
+import compileall
 import gzip
 import json
 import os
 import sys
 from functools import cache
-from pathlib import Path
 
 import pandas as pd
+from interfaces import commands, functions
 from measuring import (
-    EHRVEC,
     HERE,
-    MIMIC3_PATIENTS,
     MIMIC4_PATIENTS,
     WORK,
     Cost,
@@ -22,14 +21,11 @@ from measuring import (
     extract,
     fastest,
     measure,
+    mimic3,
     out_of,
 )
 
 from ehrvec.pipeline.graph import STAGES
-
-
-def mimic3() -> Path:
-    return extract("mimic3", MIMIC3_PATIENTS)
 
 
 def fit(name: str) -> tuple[dict[str, float], str]:
@@ -64,8 +60,12 @@ def pyhealth() -> Cost | None:
 
 def tables() -> None:
     """Gzipped CSV to cohort and windows at MIMIC-III's size, whole process."""
-    ours = build(mimic3(), "visit_windows", cold=True)
-    unzipping = fastest(2, "gzip", "--test", *mimic3().glob("*.gz"))
+    ours, unzipping = fastest(
+        3,
+        lambda: build(mimic3(), "visit_windows", cold=True),
+        lambda: measure("gzip", "--test", *mimic3().glob("*.gz")),
+    )
+    print(ours.printed, end="")
     print(
         f"  ehrvec: {ours}\n  gzip alone: {unzipping}; ehrvec takes {ours.seconds / unzipping.seconds:.1f} times that"
     )
@@ -86,8 +86,9 @@ def rerun() -> None:
     build(mimic3())
     graph = [(name, [dep.name for dep in s.deps], [check.name for check in s.checks]) for name, s in STAGES.items()]
     (WORK / "graph.json").write_text(json.dumps(graph))
-    ours = fastest(3, EHRVEC, "run", mimic3(), "--out", out_of(mimic3()))
-    empty = fastest(3, sys.executable, HERE / "empty_graph.py", WORK / "graph.json")
+    ours, empty = fastest(
+        5, lambda: build(mimic3()), lambda: measure(sys.executable, HERE / "empty_graph.py", WORK / "graph.json")
+    )
     print(f"  ehrvec: {ours}\n  empty assets: {empty}\n  {ours.seconds / empty.seconds:.2f} times as long")
 
 
@@ -114,7 +115,7 @@ def patient2vec() -> None:
 
 
 def search() -> None:
-    """The search for similar patients, loaded and from cold."""
+    """The search for similar patients, once it is loaded."""
     build(mimic3(), "treatment_vectors")
     found, memory = fit("search")
     print(
@@ -122,37 +123,17 @@ def search() -> None:
         f"{found['search_ms']:.1f} ms ({found['search_ms'] / found['product_ms']:.2f} times), with the hits described "
         f"{found['described_ms']:.1f} ms, in a batch of 1,000 {found['batched_ms']:.2f} ms each"
     )
-    print(f"  ehrvec similar: {fastest(5, EHRVEC, 'similar', out_of(mimic3()), '--patient', found['patient'])}")
-
-
-def commands() -> None:
-    """Every other command, and the ways in which they refuse, at MIMIC-III's size."""
-    build(mimic3())
-    out, risks = out_of(mimic3()), WORK / "risks.csv"
-    patient = pd.read_parquet(out / "cohort")["subject_id"].iloc[0]
-    for times, arguments in [
-        (3, ["--help"]),
-        (3, ["run", WORK / "nowhere", "--out", WORK / "nothing"]),
-        (3, ["neighbours", out, "insulin"]),
-        (3, ["neighbours", out, "insuline"]),
-        (3, ["similar", out, "--patient", patient, "--by", "patient2vec"]),
-        (3, ["explain", out, "--patient", patient]),
-        (1, ["check", mimic3()]),
-        (1, ["predict", out, mimic3(), "--out", risks]),
-    ]:
-        risks.unlink(missing_ok=True)
-        shown = " ".join(Path(str(argument)).name for argument in arguments)
-        print(f"  ehrvec {shown}: {fastest(times, EHRVEC, *arguments, check=False)}")
 
 
 def _tenfold(format: str, patients: int) -> None:
     costs = []
     for size in (patients // 10, patients):
         source = extract(format, size)
-        costs.append(
-            (build(source, "visit_windows,daily_contexts,visit_contexts", cold=True), build(source, "patient2vec"))
-        )
-        print(f"  {size:,} patients: tables {costs[-1][0]}; embedding and Patient2Vec {costs[-1][1]}")
+        tables = build(source, "visit_windows,care_counts,daily_contexts,visit_contexts", cold=True)
+        training = build(source, "patient2vec")
+        costs.append((tables, training))
+        print(tables.printed, training.printed, sep="", end="")
+        print(f"  {size:,} patients: tables {tables}; embedding, features and Patient2Vec {training}")
     ratios = [large.seconds / small.seconds for small, large in zip(*costs, strict=True)]
     print("  tables take {:.1f} times as long, and training {:.1f}".format(*ratios))
 
@@ -163,14 +144,19 @@ def mimic4() -> None:
 
 
 def omop() -> None:
-    """Ten times the patients, up to 5 million in OMOP. It takes hours and some 50 GB of disk, so ask for it by name."""
+    """Ten times the patients, up to 5 million in OMOP. It takes an hour and 40 GB of disk, so ask for it by name."""
     _tenfold("omop", 5_000_000)
 
 
 if __name__ == "__main__":
-    usual = [tables, whole, rerun, skipgram, patient2vec, search, commands, mimic4]
+    usual = [tables, whole, rerun, skipgram, patient2vec, search, commands, functions, mimic4]
     by_name = {benchmark.__name__: benchmark for benchmark in [*usual, omop]}
     sys.stdout.reconfigure(line_buffering=True)
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(by_name)}.")
+    # An installed package has its bytecode, which a checkout may lack.
+    for folder in ("assets", "cli", "models", "pipeline", "sql"):
+        compileall.compile_dir(HERE.parent / folder, quiet=1)
     for benchmark in [by_name[name] for name in sys.argv[1:]] or usual:
         print(f"{benchmark.__name__}: {benchmark.__doc__}")
         benchmark()

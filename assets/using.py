@@ -11,6 +11,7 @@ from ehrvec.assets.definitions import Watcher
 from ehrvec.assets.running import materialize
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.extract.frozen import read_model_info
+from ehrvec.pipeline.extract.source import recognise
 from ehrvec.pipeline.queries.exports import export
 from ehrvec.pipeline.report.summary import read_metrics
 from ehrvec.pipeline.settings import Settings
@@ -105,11 +106,13 @@ def _with_model(
     fitted = fitted.expanduser()
     lent: dict[str, Any] = {}
     if (fitted / IDENTITY).exists():
-        export(fitted, scratch / "model", model, keep_rare=True)
         built = recorded_settings(read_outputs(fitted, "cohort"))
         lent = {"reuse": fitted}
         if (fitted / read_identity(fitted).source).resolve() == source.expanduser().resolve():
             lent |= {"reading": built.reading, "reference": built.reference, "task": {"data_end": built.task.data_end}}
+        # Exporting loads torch, so a wrong source is refused first.
+        recognise(source.expanduser(), with_changes(settings, {}, under=lent).reading.encoding)
+        export(fitted, scratch / "model", model, keep_rare=True)
         fitted = scratch / "model"
     elif model and model != read_model_info(fitted).model:
         raise EhrvecError(

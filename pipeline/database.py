@@ -84,6 +84,7 @@ def connect(
             "threads": threads or work.threads,
             "memory_limit": f"{work.memory_mb}MB",
             "temp_directory": str(work.scratch / "spill"),
+            "enable_external_file_cache": False,
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,

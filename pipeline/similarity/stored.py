@@ -16,15 +16,14 @@ from ehrvec.pipeline.vectors import vector_column, vector_rows
 _ROWS_A_GROUP = 2048
 
 
-def write_vectors(folder: Path, bucket: int, rows: pa.Table, vectors: Vectors, mapped: bool) -> None:
-    """`rows` are sorted by patient. With `mapped`, a search maps the matrix and need not decode the table."""
+def write_vectors(folder: Path, bucket: int, rows: pa.Table, vectors: Vectors) -> None:
+    """`rows` are sorted by patient. A search maps the matrix and need not decode the table."""
     path = folder / bucket_file(bucket)
     repeating = [f"{name}.list.element" for name in ("drugs", "diagnoses", "diagnosis_codes")]
     packing = dict.fromkeys([*rows.column_names, *repeating], "snappy") | {"vector.list.element": "none"}
     table = rows.append_column("vector", vector_column(vectors))
     pq.write_table(table, path, _ROWS_A_GROUP, use_dictionary=repeating, compression=packing, write_statistics=False)
-    if mapped:
-        np.save(_matrix_file(path), unit_rows(vectors))
+    np.save(_matrix_file(path), unit_rows(vectors))
 
 
 def _matrix_file(table: Path) -> Path:
@@ -64,4 +63,5 @@ class StoredVectors:
 def _units(path: Path, file: pq.ParquetFile) -> Vectors:
     if _matrix_file(path).exists():
         return np.asarray(np.load(_matrix_file(path), mmap_mode="r"))
+    # In format 1, patient vectors may be stored without their matrix.
     return unit_rows(vector_rows(file.read(["vector"])["vector"]))

@@ -41,7 +41,7 @@ def _average(work: Work, embedding: Files, contexts: Files, bucket: int) -> Fact
     kept, subjects = known > 0, days["subject_id"].to_numpy()
     means = (held @ vectors[learned])[kept] / known[kept, None].astype(np.float32)
     rows = days.append_column("unknown_drugs", pa.array(listed - known)).filter(kept)
-    write_vectors(work.folder, bucket, rows, means, mapped=True)
+    write_vectors(work.folder, bucket, rows, means)
 
     def total(by_day: np.ndarray) -> Tagged:
         return count(int(by_day.sum()), len(np.unique(subjects[by_day > 0])))
@@ -72,5 +72,5 @@ def _represent(work: Work, weights: Files, tables: dict[str, Files], vocabulary_
     encoded = tables["features"].read()
     encoded = encoded.take(pc.index_in(latest["sample_id"], encoded["sample_id"]))
     vectors = Patient2Vec.load(weights.paths[0]).transform(as_samples(encoded, vocabulary_size))
-    write_vectors(work.folder, bucket, latest, vectors, mapped=False)
+    write_vectors(work.folder, bucket, latest, vectors)
     return {"rows": count(len(latest))}

@@ -63,6 +63,21 @@ def test_the_number_of_buckets_changes_no_table_and_no_fit(finished, tmp_path):
     assert again.metrics()["similarity"] == finished.metrics()["similarity"]
 
 
+@pytest.mark.parametrize("step", [1, 40, 1000, -(2**40)])
+def test_many_buckets_hold_each_row_once_with_its_patient_and_evenly(tmp_path, step):
+    everyone = [n * step for n in range(1, 2001)]
+    admissions = [("2101-01-01", "2101-01-05", n) for n in everyone]
+    source = write_tables(tmp_path / "source", "mimic3", patients=[(n,) for n in everyone], admissions=admissions)
+    read = Build(source, tmp_path / "out", compute={"buckets": 40}).make("extract").built["extract"].output
+    patients, admitted = (
+        [sorted(table["subject_id"].to_pylist()) for table in read.tables()[name].each()]
+        for name in ("raw_patients", "raw_admissions")
+    )
+    assert patients == admitted
+    assert sorted(n for bucket in patients for n in bucket) == sorted(everyone)
+    assert all(35 <= len(bucket) <= 65 for bucket in patients)
+
+
 def test_new_rows_for_one_patient_redo_one_bucket_and_equal_a_clean_build(first, tmp_path):
     before = {asset: stamps(first.out, asset) for asset in ["patients", "events", *TABLES]}
     extract(first.source, ("Insulin", "2101-01-04", "2101-01-04", 7, 7))

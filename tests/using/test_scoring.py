@@ -114,6 +114,12 @@ def test_a_damaged_or_later_model_is_refused(finished, tmp_path):
         predict(model, finished.source)
 
 
+def test_a_wrong_model_is_refused_before_the_extract_is_read(finished, tmp_path):
+    with pytest.raises(EhrvecError, match="not an exported model"):
+        Build(finished.source, tmp_path / "out", frozen={"model": tmp_path})
+    assert not (tmp_path / "out").exists()
+
+
 def test_validation_at_the_same_site_uses_the_test_side_and_repeats_the_evaluation(finished, tmp_path):
     found = validate(finished.out, finished.source, tmp_path / "out", site="same", model="lr")
     original = finished.metrics()["evaluation"]["models"]["lr"]

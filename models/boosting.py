@@ -78,8 +78,8 @@ class Boosting(RiskModel):
             n_iter_no_change=self.patience,
             random_state=self.random_state % 2**32,
         )
-        held_out = {"X_val": self._rows(validation.samples), "y_val": validation.labels} if can_stop else {}
-        classifier.fit(self._rows(training.samples), training.labels, **held_out)
+        held_out = {"X_val": self._matrix(validation.samples), "y_val": validation.labels} if can_stop else {}
+        classifier.fit(self._matrix(training.samples), training.labels, **held_out)
         # The scores are negated losses, and start with that of no trees.
         count = int(np.argmax(classifier.validation_score_)) if can_stop else classifier.n_iter_
         self.trees_ = Trees.of(classifier, count)
@@ -93,6 +93,14 @@ class Boosting(RiskModel):
 
     def _rows(self, samples: Samples) -> NDArray[np.float32]:
         return np.hstack([samples.static, self.features_.of(samples)])
+
+    def _matrix(self, samples: Samples) -> NDArray[np.float64]:
+        """The rows in the type that scikit-learn would otherwise copy them to."""
+        matrix, filled = np.empty((len(samples), self._rows(samples.take([])).shape[1])), 0
+        for part in samples.batches():
+            matrix[filled : filled + len(part)] = self._rows(part)
+            filled += len(part)
+        return matrix
 
     def _logits(self, samples: Samples) -> NDArray[np.floating]:
         return np.concatenate([self.trees_.predict(self._rows(part)) for part in samples.batches(_SCORING_BATCH_SIZE)])

@@ -63,7 +63,7 @@ class RiskModel(ABC):
     def decision_function(self, samples: Samples) -> NDArray[np.float64]:
         """The log odds of the outcome."""
         self._check_layout(samples)
-        return self._logits(samples).astype(np.float64)
+        return np.concatenate([self._logits(part) for part in samples.batches()], dtype=np.float64)
 
     def predict_proba(self, samples: Samples) -> NDArray[np.float64]:
         """Shape (n, 2): the chance of no outcome, then the risk."""

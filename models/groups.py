@@ -1,11 +1,14 @@
 """Counts of codes rolled up to their groups, and the way back from a group to its codes."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from scipy.sparse import csr_array, vstack
 
+from ehrvec.models.pairs import compact
 from ehrvec.models.samples import Samples
 from ehrvec.models.vocabulary import code_groups
+
+_ENTRIES_AT_ONCE = 1 << 22
 
 
 class GroupCounts:
@@ -37,6 +40,24 @@ class GroupCounts:
         return np.asarray((values / self.counts.data)[self.positions()] * self._windows.data)
 
 
+def log_counts(samples: Samples, groups: ArrayLike, *, by_window: bool, dtype: DTypeLike = np.float64) -> csr_array:
+    """log(1 + count) of each group. Made in batches, since the way there takes several times the memory."""
+    parts = [
+        compact(GroupCounts(part, groups, by_window=by_window).counts.log1p(), dtype) for part in samples.batches()
+    ]
+    return vstack(parts, format="csr")
+
+
 def column_variances(matrix: csr_array) -> NDArray[np.float64]:
     """Without centring the columns, which would make them dense."""
-    return np.asarray(matrix.power(2).mean(axis=0) - matrix.mean(axis=0) ** 2, dtype=np.float64)
+    rows = matrix.shape[0]
+    return column_sums(matrix, power=2) / rows - (column_sums(matrix, power=1) / rows) ** 2
+
+
+def column_sums(matrix: csr_array, power: int) -> NDArray[np.float64]:
+    """Of the entries to this power, in double precision and without a copy of the matrix."""
+    sums = np.zeros(matrix.shape[1])
+    for start in range(0, matrix.nnz, _ENTRIES_AT_ONCE):
+        block = slice(start, start + _ENTRIES_AT_ONCE)
+        sums += np.bincount(matrix.indices[block], matrix.data[block].astype(np.float64) ** power, len(sums))
+    return sums

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from ehrvec.models.batches import WindowBatch
-from ehrvec.models.groups import column_variances
+from ehrvec.models.groups import column_sums, column_variances
 from ehrvec.models.network import InputLayer
 from ehrvec.models.samples import Samples
 
@@ -68,5 +68,5 @@ class GroupProjection(InputLayer):
         counts = samples.windows
         if counts.nnz:
             scales = (column_variances(counts) + _VARIANCE_FLOOR) ** -0.5
-            power = np.square(counts.data * scales[counts.indices]).sum() / np.count_nonzero(np.diff(counts.indptr))
+            power = column_sums(counts, power=2) @ np.square(scales) / np.count_nonzero(np.diff(counts.indptr))
             self.scales.copy_(torch.from_numpy(scales * _GROUP_WINDOW_LENGTH / np.sqrt(power)))

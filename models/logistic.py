@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, hstack, vstack
 
 from ehrvec.models.errors import FitError
 from ehrvec.models.estimator import Labelled, RiskModel, SearchSpace, cross_entropy
-from ehrvec.models.groups import GroupCounts, column_variances
+from ehrvec.models.groups import GroupCounts, column_variances, log_counts
 from ehrvec.models.progress import Progress
 from ehrvec.models.samples import Samples
 from ehrvec.models.saving import Arrays
@@ -79,7 +79,8 @@ class PenalisedLogistic(RiskModel):
         return np.asarray(self._features(samples) @ self.coefficients_ + self.intercept_)
 
     def _features(self, samples: Samples) -> csr_array:
-        return hstack([self._terms(samples), csr_array(samples.static)], format="csr")
+        parts = [hstack([self._terms(part), csr_array(part.static)], format="csr") for part in samples.batches()]
+        return vstack(parts, format="csr")
 
     def _state(self) -> Arrays:
         return {name: np.asarray(getattr(self, f"{name}_")) for name in ("strength", "coefficients", "intercept")}
@@ -102,7 +103,7 @@ class GroupLogisticRegression(PenalisedLogistic):
     groups: NDArray[np.integer[Any]]
 
     def _terms(self, samples: Samples) -> csr_array:
-        return GroupCounts(samples, self.groups, by_window=False).counts.log1p()
+        return log_counts(samples, self.groups, by_window=False)
 
     def _contributions(self, samples: Samples) -> NDArray[np.floating]:
         grouped = GroupCounts(samples, self.groups, by_window=False)
@@ -141,6 +142,7 @@ def _solve(
     from sklearn.linear_model import LogisticRegression
 
     gains = np.sqrt(strengths)
+    scaled = csr_array((features.data * gains[features.indices], features.indices, features.indptr), features.shape)
     # The columns are not centred, to keep them sparse, and Newton's method minds that less than L-BFGS does.
-    solver = LogisticRegression(C=1.0, solver="newton-cg", tol=1e-7).fit(csr_array(features * gains), labels)
+    solver = LogisticRegression(C=1.0, solver="newton-cg", tol=1e-7).fit(scaled, labels)
     return solver.coef_[0] * gains, float(solver.intercept_[0])

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from ehrvec.models.estimator import Labelled, RiskModel, SearchSpace
 from ehrvec.models.gradients import integrated_gradients
-from ehrvec.models.groups import GroupCounts
+from ehrvec.models.groups import GroupCounts, log_counts
 from ehrvec.models.input_layers import GroupProjection
 from ehrvec.models.network import RiskNetwork
 from ehrvec.models.progress import Progress
@@ -152,7 +152,8 @@ class GroupModel(NeuralRiskModel[Network]):
 
     def _inputs(self, samples: Samples) -> Samples:
         window_count = samples.window_count if self.by_window else 1
-        return Samples(self._counts(samples).counts.log1p(), samples.static, window_count)
+        counts = log_counts(samples, self.groups, by_window=self.by_window, dtype=np.float32)
+        return Samples(counts, samples.static, window_count)
 
     def _contributions(self, samples: Samples) -> NDArray[np.floating]:
         return self._counts(samples).spread(super()._contributions(samples))

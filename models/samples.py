@@ -69,9 +69,12 @@ class Samples:
         """The samples with a new value for each entry. A zero removes the entry."""
         return replace(self, windows=self.like_windows(values))
 
-    def batches(self, size: int) -> Iterator["Samples"]:
+    def batches(self, size: int = 32_768) -> Iterator["Samples"]:
         """Runs of at most this many samples. There is always one, so that results have a shape."""
-        for start in range(0, max(len(self), 1), size):
+        if len(self) <= size:
+            yield self
+            return
+        for start in range(0, len(self), size):
             yield self.take(np.arange(start, min(start + size, len(self))))
 
     def take(self, rows: ArrayLike) -> "Samples":

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, eye_array, kron
 
 from ehrvec.models.errors import FitError
 from ehrvec.models.estimator import Labelled
-from ehrvec.models.groups import GroupCounts, column_variances
+from ehrvec.models.groups import column_variances, log_counts
 from ehrvec.models.samples import Samples
 from ehrvec.models.vocabulary import code_groups, code_vectors
 
@@ -34,13 +34,11 @@ class WindowFeatures(NamedTuple):
         table = code_vectors(vectors, code_count)
         if not np.isfinite(table).all():
             raise FitError("Some code vectors are not finite.")
-        counts = GroupCounts(samples, numbers, by_window=False).counts.log1p()
+        counts = log_counts(samples, numbers, by_window=False)
         residuals = training.labels - training.labels.mean()
         association = np.abs(residuals @ counts) / np.sqrt(column_variances(counts) + 1e-9)
         kept = np.argsort(-association, kind="stable")[:max_groups]
-        sums = (_timed(samples, np.ones((samples.window_count, 1))) @ table).astype(np.float64)
-        sums -= sums.mean(axis=0)
-        directions = np.linalg.eigh(sums.T @ sums).eigenvectors[:, ::-1][:, :max_directions]
+        directions = _principal_directions(samples, table)[:, :max_directions]
         loadings = np.hstack([numbers[:, None] == kept, np.ones((code_count, 1)), table @ directions])
         fading = 0.5 ** np.arange(samples.window_count)[::-1]
         timings = np.column_stack([np.ones_like(fading), fading])
@@ -65,3 +63,13 @@ def _timed(samples: Samples, timings: NDArray[np.floating]) -> csr_array:
     """One row a sample and timing: for each code, the summed weights of the windows that hold it."""
     mixing = kron(eye_array(len(samples)), timings.T, format="csr").astype(np.float32)
     return mixing @ samples.like_windows(np.ones_like(samples.windows.data))
+
+
+def _principal_directions(samples: Samples, vectors: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Of the samples' summed vectors, widest first."""
+    total, products = np.zeros(vectors.shape[1]), np.zeros((vectors.shape[1],) * 2)
+    for part in samples.batches():
+        sums = (_timed(part, np.ones((samples.window_count, 1))) @ vectors).astype(np.float64)
+        total += sums.sum(axis=0)
+        products += sums.T @ sums
+    return np.linalg.eigh(products - np.outer(total, total) / len(samples)).eigenvectors[:, ::-1]

@@ -23,6 +23,7 @@ from ehrvec.models.errors import FitError
 from ehrvec.models.estimator import cross_entropy
 from ehrvec.models.loading import load_model
 from ehrvec.models.patient2vec import Patient2Vec
+from ehrvec.models.samples import Samples
 from ehrvec.models.saving import SavedModel
 
 each_model = pytest.mark.parametrize("name", FITTED_ALONE)
@@ -82,6 +83,18 @@ def test_the_best_candidate_is_kept(model):
     losses = [record["validation_loss"] for record in model.history_]
     assert min(losses) < losses[-1] - 1e-3
     assert cross_entropy(logit(risks_of(model, samples)), labels) == pytest.approx(min(losses))
+
+
+@each_model
+def test_working_in_batches_changes_no_fit(name, monkeypatch):
+    def risks():
+        model = make(name, **({"max_epochs": 1} if name in NETWORKS else {}))
+        return risks_of(model.fit(*labelled(300, 0), validation=labelled(100, 1)), labelled(100, 2)[0])
+
+    whole = risks()
+    monkeypatch.setattr(Samples.batches, "__defaults__", (70,))
+    monkeypatch.setattr("ehrvec.models.groups._ENTRIES_AT_ONCE", 100)
+    np.testing.assert_allclose(risks(), whole, atol=1e-5)
 
 
 def test_a_long_epoch_is_validated_in_parts(monkeypatch):

@@ -90,7 +90,8 @@ def score_bucket(work: Work, sampling: Query, fitted: Files, fit: Files, window_
     with connect(work, sampling.tables, **sampling.values) as database:
         run_steps(database, sampling.steps)
         rows = database.arrow("SELECT * FROM samples ORDER BY subject_id")
-        windows, care = (database.arrow(f"SELECT * FROM {name}") for name in ("visit_windows", "care_counts"))
+        windows = database.arrow("SELECT * REPLACE (codes::VARCHAR[] AS codes) FROM visit_windows")
+        care = database.arrow("SELECT * FROM care_counts")
     known = Bundle.load(fitted.folder)
     encoded = known.encode(rows, windows, care, window_count)
     table = as_table(rows, encoded).append_column("risk", pa.array(risks(Fit.load(*fit.paths).estimator, encoded)))

@@ -66,7 +66,7 @@ class Training(Section):
     max_epochs: int = Field(default=30, ge=1)
     """The most passes over the training samples."""
     patience: int = Field(default=2, ge=1)
-    """Epochs without a better validation loss after which training stops."""
+    """Epochs without a better validation loss before training stops. Each part of up to 500,000 samples counts."""
     device: Literal["auto", "cpu"] = "auto"
     """auto trains on a CUDA GPU if there is one."""
 

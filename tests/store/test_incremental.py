@@ -1,5 +1,6 @@
 import shutil
 
+import duckdb
 import pandas as pd
 import pytest
 from builds import SMALL_MODELS, Build
@@ -10,6 +11,7 @@ from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.graph import STAGES
 from ehrvec.pipeline.store import workshop
 from ehrvec.pipeline.store.output import read_outputs
+from ehrvec.sql import read_sql
 
 TABLES = ["daily_contexts", "visit_contexts", "visit_windows"]
 BUCKETS = {"compute": {"buckets": 4}}
@@ -63,9 +65,18 @@ def test_the_number_of_buckets_changes_no_table_and_no_fit(finished, tmp_path):
     assert again.metrics()["similarity"] == finished.metrics()["similarity"]
 
 
-@pytest.mark.parametrize("step", [1, 40, 1000, -(2**40)])
-def test_many_buckets_hold_each_row_once_with_its_patient_and_evenly(tmp_path, step):
-    everyone = [n * step for n in range(1, 2001)]
+@pytest.mark.parametrize("step", [1, 2, 64, 1000, 10**9, -(2**40)])
+def test_ids_in_even_steps_fill_the_buckets_evenly(step):
+    with duckdb.connect() as connection:
+        connection.execute(read_sql("macros"))
+        dealt = "SELECT count(*) FROM range(64000) AS ids (n) GROUP BY bucket_of(n * $step, 64)"
+        sizes = connection.execute(dealt, {"step": step}).fetchall()
+    assert len(sizes) == 64
+    assert all(900 <= size <= 1100 for (size,) in sizes)
+
+
+def test_many_buckets_hold_each_row_once_and_with_its_patient(tmp_path):
+    everyone = [*range(-200, 200), 2**63 - 1, -(2**63)]
     admissions = [("2101-01-01", "2101-01-05", n) for n in everyone]
     source = write_tables(tmp_path / "source", "mimic3", patients=[(n,) for n in everyone], admissions=admissions)
     read = Build(source, tmp_path / "out", compute={"buckets": 40}).make("extract").built["extract"].output
@@ -75,7 +86,7 @@ def test_many_buckets_hold_each_row_once_with_its_patient_and_evenly(tmp_path, s
     )
     assert patients == admitted
     assert sorted(n for bucket in patients for n in bucket) == sorted(everyone)
-    assert all(35 <= len(bucket) <= 65 for bucket in patients)
+    assert all(patients)
 
 
 def test_new_rows_for_one_patient_redo_one_bucket_and_equal_a_clean_build(first, tmp_path):

@@ -28,6 +28,14 @@ class Labelled(NamedTuple):
     def has_both_classes(self) -> bool:
         return bool(self.labels.any() and not self.labels.all())
 
+    def take(self, rows: NDArray[np.intp]) -> "Labelled":
+        return Labelled(self.samples.take(rows), self.labels[rows])
+
+    def thinned(self, most: int) -> "Labelled":
+        """At most this many samples, evenly spread."""
+        count = len(self.labels)
+        return self if count <= most else self.take(np.linspace(0, count - 1, most, dtype=np.intp))
+
 
 @dataclass(eq=False, repr=False)
 class RiskModel(ABC):

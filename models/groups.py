@@ -51,7 +51,7 @@ def log_counts(samples: Samples, groups: ArrayLike, *, by_window: bool, dtype: D
 def column_variances(matrix: csr_array) -> NDArray[np.float64]:
     """Without centring the columns, which would make them dense."""
     rows = matrix.shape[0]
-    return column_sums(matrix, power=2) / rows - (column_sums(matrix, power=1) / rows) ** 2
+    return np.asarray(column_sums(matrix, power=2) / rows - (column_sums(matrix, power=1) / rows) ** 2)
 
 
 def column_sums(matrix: csr_array, power: int) -> NDArray[np.float64]:

@@ -83,9 +83,9 @@ class RiskNetwork(nn.Module, ABC):
         return self.outcome.bias.device
 
     @torch.no_grad()
-    def adapt(self, samples: Samples, labels: NDArray[np.bool_]) -> None:
+    def adapt(self, samples: Samples, base_rate: float) -> None:
         """Set the starting values that depend on the training data."""
-        self.outcome.start_at(float(labels.mean()))
+        self.outcome.start_at(base_rate)
         self.inputs.adapt(samples)
 
     def score(self, samples: Samples, part: Literal["logits", "representation"] = "logits") -> NDArray[np.float32]:

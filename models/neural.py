@@ -3,13 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from ehrvec.models.estimator import Labelled, RiskModel, SearchSpace
 from ehrvec.models.gradients import integrated_gradients
@@ -26,6 +25,7 @@ from ehrvec.models.vocabulary import code_groups, code_vectors
 Device = Literal["auto", "cpu"]
 Network = TypeVar("Network", bound=RiskNetwork)
 
+_MOST_FOR_SCALING = 500_000
 _CHOICES = {"optimiser": get_args(Optimiser), "device": get_args(Device), "cell": get_args(Cell)}
 
 
@@ -92,17 +92,21 @@ class NeuralRiskModel(RiskModel, Generic[Network]):
         for name, value in self._settings().items():
             if name in _CHOICES and value not in _CHOICES[name]:
                 raise ValueError(f"{name} must be one of {_CHOICES[name]}, not {value!r}.")
-        training, validation = (Labelled(self._inputs(side.samples), side.labels) for side in (training, validation))
         cuda = self.device == "auto" and torch.cuda.is_available()
         with _seeded(self.random_state, cuda), _half_the_threads():
             network = self._build()
-            network.adapt(*training)
+            network.adapt(self._inputs(training.thinned(_MOST_FOR_SCALING).samples), float(training.labels.mean()))
             if self.optimiser == "sgd":
                 # The gains make up for Adam's even steps. SGD's already follow the size of the gradient.
                 network.outcome.gains.fill_(1)
-            history = train(network.to("cuda" if cuda else "cpu"), training, validation, self, progress)
+            history = train(
+                network.to("cuda" if cuda else "cpu"), training, validation, self._labelled_inputs, self, progress
+            )
         self.network_: Network = network.cpu().eval()
         return history
+
+    def _labelled_inputs(self, side: Labelled) -> Labelled:
+        return Labelled(self._inputs(side.samples), side.labels)
 
     def _logits(self, samples: Samples) -> NDArray[np.floating]:
         return self.network_.score(self._inputs(samples))
@@ -129,9 +133,7 @@ class VectorModel(NeuralRiskModel[Network]):
         return torch.tensor(code_vectors(self.vectors, self.layout_["codes"]))
 
     def _inputs(self, samples: Samples) -> Samples:
-        windows = samples.windows
-        present = csr_array((np.ones_like(windows.data), windows.indices, windows.indptr), shape=windows.shape)
-        return replace(samples, windows=present)
+        return samples.with_values(np.ones_like(samples.windows.data))
 
 
 @dataclass(eq=False, repr=False)

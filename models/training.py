@@ -2,11 +2,11 @@
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Literal, Protocol
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch.nn import functional
 
 from ehrvec.models.batches import WindowBatch
@@ -47,27 +47,30 @@ class TrainingSettings(Protocol):
 
 
 def train(
-    network: RiskNetwork, training: Labelled, validation: Labelled, settings: TrainingSettings, progress: Progress
+    network: RiskNetwork,
+    training: Labelled,
+    validation: Labelled,
+    as_inputs: Callable[[Labelled], Labelled],
+    settings: TrainingSettings,
+    progress: Progress,
 ) -> list[dict[str, float]]:
     """Train on the network's device, leave the best weights in the network, and return each round's losses.
 
-    A round is an epoch, or on very many samples an even part of one. What is validated and kept is a moving average of
-    the weights, which is steadier and better calibrated than those of any one step. Shuffling and dropout draw on
-    torch's generator, which the caller seeds.
+    A round is an epoch, or on very many samples an even part of one, and only one round is held `as_inputs` at a time.
+    What is validated and kept is a moving average of the weights, which is steadier and better calibrated than those
+    of any one step. Shuffling and dropout draw on torch's generator, which the caller seeds.
     """
     count = len(training.samples)
     parts = math.ceil(count / _MOST_SAMPLES_A_ROUND)
     learner = _Learner(network, settings, steps_a_round=math.ceil(count / parts / settings.batch_size))
-    if len(validation.samples) > _MOST_VALIDATED:
-        spread = np.linspace(0, len(validation.samples) - 1, _MOST_VALIDATED, dtype=np.intp)
-        validation = Labelled(validation.samples.take(spread), validation.labels[spread])
+    validation = as_inputs(validation.thinned(_MOST_VALIDATED))
     can_stop = validation.has_both_classes
     epochs = settings.max_epochs if can_stop else min(settings.max_epochs, _EPOCHS_WITHOUT_VALIDATION)
     rounds = (rows for _ in range(epochs) for rows in np.array_split(torch.randperm(count).numpy(), parts))
     history = []
     best_loss, last_gain, total = math.inf, 0, epochs * parts
     for done, rows in enumerate(rounds, 1):
-        record = {"epoch": done / parts, "train_loss": learner.learn(training, rows)}
+        record = {"epoch": done / parts, "train_loss": learner.learn(as_inputs(training.take(rows)))}
         if len(validation.samples):
             logits = learner.average.score(validation.samples)
             record["validation_loss"] = _finite(cross_entropy(logits, validation.labels))
@@ -97,14 +100,15 @@ class _Learner:
         self.use_bf16 = network.device.type == "cpu" and training_dtype() == torch.bfloat16
         self.optimiser = _optimiser(self.network, settings)
 
-    def learn(self, training: Labelled, rows: NDArray[np.intp]) -> float:
-        """One pass over these samples, in this order. Returns the mean cross-entropy."""
-        device, total = self.network.device, 0.0
+    def learn(self, training: Labelled) -> float:
+        """One pass over the samples in their order. Returns the mean cross-entropy."""
+        count, device, total = len(training.labels), self.network.device, 0.0
         # Batches of even size, so that a remainder of a few samples never takes a full step.
-        for batch in np.array_split(rows, math.ceil(len(rows) / self.batch_size)):
-            labels = torch.tensor(training.labels[batch], dtype=torch.float32, device=device)
-            total += len(batch) * self._step(WindowBatch.of(training.samples.take(batch), device), labels)
-        return total / len(rows)
+        for rows in np.array_split(np.arange(count), math.ceil(count / self.batch_size)):
+            samples, labels = training.take(rows)
+            outcomes = torch.tensor(labels, dtype=torch.float32, device=device)
+            total += len(rows) * self._step(WindowBatch.of(samples, device), outcomes)
+        return total / count
 
     def _step(self, batch: WindowBatch, labels: torch.Tensor) -> float:
         with torch.autocast("cpu", dtype=torch.bfloat16, enabled=self.use_bf16):

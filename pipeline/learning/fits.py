@@ -72,6 +72,10 @@ class TrainingData:
         rows, samples = load_features(self.samples, len(self._kept), split)
         return rows, samples if self._kept.all() else replace(samples, windows=samples.windows[:, self._kept])
 
+    def _labelled(self, split: str) -> tuple[Samples, NDArray[np.bool_]]:
+        rows, samples = self.side(split)
+        return samples, rows["label"].to_numpy()
+
     @cached_property
     def _whole(self) -> Bundle:
         return Bundle.load(self.fitted_bundle.folder)
@@ -84,10 +88,9 @@ class TrainingData:
         """Fit on training patients, and choose the threshold on validation patients. Test patients are not read."""
         from ehrvec.models.estimator import cross_entropy
 
-        (rows, training), (held_out, validation) = self.side("train"), self.side("validation")
-        labels = held_out["label"].to_numpy()
+        training, (validation, labels) = self._labelled("train"), self._labelled("validation")
         try:
-            estimator.fit(training, rows["label"].to_numpy(), (validation, labels), progress=work.progress)
+            estimator.fit(*training, (validation, labels), progress=work.progress)
         except FitError as error:
             raise EhrvecError(f"{name}: {error}") from None
         risk = risks(estimator, validation)

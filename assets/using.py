@@ -114,9 +114,7 @@ def _with_model(
         recognise(source.expanduser(), with_changes(settings, {}, under=lent).reading.encoding)
         export(fitted, scratch / "model", model, keep_rare=True)
         fitted = scratch / "model"
-    elif model and model != read_model_info(fitted).model:
-        raise EhrvecError(
-            f"{fitted} holds {read_model_info(fitted).model} alone. Export {model} from its output folder."
-        )
+    elif model not in (None, held := read_model_info(fitted).model):
+        raise EhrvecError(f"{fitted} holds {held} alone. Export {model} from its output folder.")
     changes["frozen"]["model"] = fitted
     return with_changes(settings, changes | {"source": source}, under=lent)

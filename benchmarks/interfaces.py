@@ -1,4 +1,4 @@
-"""Every command and Python function, on a small extract and on one of MIMIC-III's size."""
+"""The commands and Python functions, on a small extract and on one of MIMIC-III's size."""
 
 import shutil
 import sys
@@ -15,7 +15,7 @@ MADE = WORK / "made"
 
 
 def commands() -> None:
-    """Every command, and ways in which they refuse, on 500 patients and at MIMIC-III's size."""
+    """The commands that read files, and ways in which they refuse, on 500 patients and at MIMIC-III's size."""
     _print_side_by_side(_commands)
 
 
@@ -42,6 +42,8 @@ def _afresh() -> Path:
 
 def _commands(source: Path, patient: int) -> Iterator[tuple[str, str]]:
     values = {"DIR": out_of(source), "SOURCE": source, "ID": patient, "N": source.name.split("-")[1], "SEED": SEED}
+    # DIR lends its tables to a command on its own source. With MODEL, the source is read anew.
+    values["MODEL"] = out_of(source) / "model"
     values |= {name: MADE / name for name in ("NEW", "NEW.csv", "NOWHERE")}
 
     def run(line: str, refused: bool) -> Cost:
@@ -57,7 +59,8 @@ def _commands(source: Path, patient: int) -> Iterator[tuple[str, str]]:
         (1, False, "export DIR --out NEW"),
         (1, False, "check SOURCE"),
         (1, False, "predict DIR SOURCE --out NEW.csv"),
-        (1, False, "validate DIR SOURCE --out NEW --same-site"),
+        (1, False, "predict MODEL SOURCE --out NEW.csv"),
+        (1, False, "validate MODEL SOURCE --out NEW --same-site"),
         (1, False, "synth NEW --format mimic3 --patients N --seed SEED"),
         (2, True, "run NOWHERE --out NEW"),
         (2, True, "neighbours DIR insuline"),

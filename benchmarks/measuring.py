@@ -1,18 +1,13 @@
 """Timing a whole process, and the extracts that the benchmarks share."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event
-
-import psutil
 
 HERE = Path(__file__).parent
 WORK = Path(os.environ.get("EHRVEC_BENCH", HERE.parent / "build" / "bench"))
@@ -36,29 +31,13 @@ def measure(*command: object, refused: bool = False, **environment: object) -> C
     """The wall time of a command, and the peak of the resident memory of all its processes together."""
     WORK.mkdir(parents=True, exist_ok=True)
     variables = os.environ | {name: str(value) for name, value in environment.items()}
-    with (WORK / "last.log").open("w+") as log, ThreadPoolExecutor(1) as watcher:
-        started, ended = time.perf_counter(), Event()
-        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=subprocess.STDOUT, env=variables)
-        sampled = watcher.submit(_sampled_peak, process, ended)
-        try:
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - started
-        finally:
-            ended.set()
-        log.seek(0)
-        printed = log.read()
-    if bool(status) != refused:
-        raise SystemExit(f"{command} {'was not refused' if refused else 'failed'}:\n{printed[-2000:]}")
-    # The kernel knows the exact peak of the largest process, which sampling can miss.
-    return Cost(seconds, max(sampled.result(), 1024 * usage.ru_maxrss) / 1e6, printed)
-
-
-def _sampled_peak(process: psutil.Process, ended: Event) -> int:
-    peak = 0
-    while not ended.wait(0.5):
-        with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(member.memory_info().rss for member in [process, *process.children(recursive=True)]))
-    return peak
+    launch = [sys.executable, HERE / "launch.py", WORK / "cost.json", *map(str, command)]
+    ended = subprocess.run(launch, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=variables, text=True)
+    was_refused = "Error: " in ended.stdout and "Traceback" not in ended.stdout
+    if not (was_refused if refused else ended.returncode == 0):
+        raise SystemExit(f"{command} {'was not refused' if refused else 'failed'}:\n{ended.stdout[-2000:]}")
+    seconds, peak = json.loads((WORK / "cost.json").read_bytes())
+    return Cost(seconds, peak / 1e6, ended.stdout)
 
 
 def fastest(times: int, *works: Callable[[], Cost]) -> list[Cost]:

@@ -110,7 +110,7 @@ def patient2vec() -> None:
         rate = figures["samples_a_second"]
         ratio = rate / found["padded"][0]["samples_a_second"]
         print(
-            f"  {name}: {rate:,.0f} samples a second ({ratio:.1f} times), {memory}, test AUROC {figures['auroc']:.3f}"
+            f"  {name}: {rate:,.0f} samples a second ({ratio:.1f} times), {memory}, test AUROC {figures['auroc']:.4f}"
         )
 
 

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.extract.frozen import ModelInfo, read_model_info
+from ehrvec.pipeline.extract.frozen import read_model_info
 from ehrvec.pipeline.extract.schemas import FORMAT_NAMES
 from ehrvec.pipeline.extract.source import recognise
 from ehrvec.pipeline.settings import Settings
@@ -45,10 +45,8 @@ def _open(settings: Settings, progress: Progress) -> Study:
             raise EhrvecError(f"The source is inside {out}, which ehrvec writes to. Choose another output folder.")
         source = recognise(settings.source, settings.reading.encoding)
         format, buckets = source.format, source.buckets
-    # A model that cannot be used is refused before the extract is read.
-    info = read_model_info(settings.frozen.model) if settings.frozen.model else None
     if settings.frozen.validation:
-        settings = _for_validation(settings, format, info)
+        settings = _for_validation(settings, format)
     task = settings.task
     if settings.preset == "papers" and not (task.name or task.table):
         task = task.model_copy(update={"name": "paper" if format == "omop" else "hospitalization"})
@@ -82,10 +80,11 @@ def _write_demo(out: Path, format: Format, group_access: bool, progress: Progres
             workshop.rmdir()
 
 
-def _for_validation(settings: Settings, format: Format, info: ModelInfo | None) -> Settings:
+def _for_validation(settings: Settings, format: Format) -> Settings:
     """The frozen model's own task, and at its own site its own split."""
-    if not info:
+    if not settings.frozen.model:
         raise EhrvecError("frozen.validation needs frozen.model: the folder of an exported model.")
+    info = read_model_info(settings.frozen.model)
     same_site = settings.frozen.validation == "same_site"
     if same_site and format != info.format:
         raise EhrvecError(

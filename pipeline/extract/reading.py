@@ -86,13 +86,12 @@ class _Reader:
         return sorted(absent - {SYNTHETIC.name})
 
     def _deal(self, select: str, into: Literal["lot", "bucket"], folder: str, **values: Any) -> None:
-        bucket = f"bucket_of({self.table.patient or 0}, $buckets)"
+        number = f"bucket_of({self.table.patient or 0}, $buckets)" + (f" % {_MOST_FILES}" if into == "lot" else "")
         self.database.execute(
-            f"COPY (SELECT *, {bucket} % $files AS {into} FROM ({select})) "
+            f"COPY (SELECT *, {number} AS {into} FROM ({select})) "
             f"TO $target (FORMAT parquet, WRITE_BLOOM_FILTER FALSE, PARTITION_BY {into})",
             target=str(self.work.scratch / folder),
             buckets=self.buckets,
-            files=_MOST_FILES if into == "lot" else self.buckets,
             **values,
         )
 

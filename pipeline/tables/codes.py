@@ -29,7 +29,7 @@ def _warn_of_idle_groups(plan: Plan, work: Work, table: Output) -> Facts:
 
 @stage("common", deps=(events, splits))
 def code_use(plan: Plan) -> list[Job]:
-    """One row a bucket and token: how often it is recorded, for how many patients, and under which NDCs."""
+    """Each bucket's counts of each token, and of the NDCs that it came under. `codes` has the totals."""
     return by_bucket(plan, ["study/code_use"], "token")
 
 

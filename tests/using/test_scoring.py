@@ -114,10 +114,13 @@ def test_a_damaged_or_later_model_is_refused(finished, tmp_path):
         predict(model, finished.source)
 
 
-def test_a_wrong_model_is_refused_before_the_extract_is_read(finished, tmp_path):
+def test_a_wrong_model_or_source_is_refused_before_any_work(finished, tmp_path, monkeypatch):
+    for work in ("materialize", "export"):
+        monkeypatch.setattr(f"ehrvec.assets.using.{work}", lambda *_, **__: pytest.fail("work began"))
     with pytest.raises(EhrvecError, match="not an exported model"):
-        Build(finished.source, tmp_path / "out", frozen={"model": tmp_path})
-    assert not (tmp_path / "out").exists()
+        predict(tmp_path, finished.source)
+    with pytest.raises(EhrvecError, match="does not exist"):
+        predict(finished.out, tmp_path / "nowhere")
 
 
 def test_validation_at_the_same_site_uses_the_test_side_and_repeats_the_evaluation(finished, tmp_path):

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.store.manifest import MANIFEST, Facts, Manifest
+from ehrvec.pipeline.store.manifest import MANIFEST, Facts, File, Manifest
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -79,17 +79,28 @@ class Output:
         return self.manifest.skipped
 
     def files(self, *names: str) -> Files:
-        known = self.manifest.files
-        return Files(tuple(self.folder / name for name in names), tuple(known[name].content for name in names))
+        return Files(tuple(self.folder / name for name in names), tuple(self._known[name].content for name in names))
 
     def tables(self, bucket: int | None = None) -> dict[str, Files]:
         """Its Parquet tables: its own, or one a subfolder. With `bucket`, other buckets' files are left out."""
+        wanted = list(self._parquet) if bucket is None else [None, bucket_file(bucket)]
         names: dict[str, list[str]] = {}
-        for path in map(PurePosixPath, sorted(self.manifest.files)):
-            elsewhere = bucket is not None and path.name.startswith("part-") and path.name != bucket_file(bucket)
-            if path.suffix == ".parquet" and not elsewhere:
-                names.setdefault(path.parent.name or self.name, []).append(str(path))
+        for name in sorted(name for key in wanted for name in self._parquet.get(key, ())):
+            names.setdefault(PurePosixPath(name).parent.name or self.name, []).append(name)
         return {table: self.files(*files) for table, files in names.items()}
+
+    @cached_property
+    def _known(self) -> dict[str, File]:
+        return self.manifest.files
+
+    @cached_property
+    def _parquet(self) -> dict[str | None, list[str]]:
+        """By their bucket's file name, or None. A stage asks for every bucket's, and must not search them all."""
+        found: dict[str | None, list[str]] = {}
+        for path in map(PurePosixPath, self._known):
+            if path.suffix == ".parquet":
+                found.setdefault(path.name if path.name.startswith("part-") else None, []).append(str(path))
+        return found
 
     def table(self, bucket: int | None = None) -> Files:
         return self.tables(bucket)[self.name]

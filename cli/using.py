@@ -25,7 +25,7 @@ def explain(
 ) -> None:
     """Show one patient's risk and what drives it, and write a page about it."""
     from ehrvec.cli.display import print_json, print_table
-    from ehrvec.pipeline.queries.explanation import explanation, write_patient_page
+    from ehrvec.pipeline.queries.explanation import contribution_format, explanation, write_patient_page
 
     found = explanation(out, patient, day, model)
     page = write_patient_page(out, found)
@@ -39,7 +39,7 @@ def explain(
     )
     rows = [
         [
-            f"{group['total']:+.2f}",
+            contribution_format(found) % group["total"],
             group["group"],
             ", ".join(
                 days for days, score in zip(found["windows"], group["contributions"], strict=True) if score is not None

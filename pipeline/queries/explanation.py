@@ -149,6 +149,12 @@ def _visits(visits: Output, sample: Record, task: Task) -> list[Record]:
     ]
 
 
+def contribution_format(found: Record) -> str:
+    """With enough decimals that the largest group shows two digits, as on a small extract it may be near zero."""
+    largest = max((abs(group["total"]) for group in found["groups"]), default=0)
+    return f"%+.{next((places for places in range(2, 6) if largest >= 10 ** (1 - places)), 6)}f"
+
+
 def write_patient_page(out: Path | str, found: Record) -> Path:
     """Put an explanation in the private folder, as a page."""
     page = (
@@ -158,5 +164,5 @@ def write_patient_page(out: Path | str, found: Record) -> Path:
         / f"{found['model']}_{found['subject_id']}_{found['index_date']}.html"
     )
     page.parent.mkdir(parents=True, exist_ok=True)
-    write_page(page, "patient.html", **found)
+    write_page(page, "patient.html", contribution_format=contribution_format(found), **found)
     return page

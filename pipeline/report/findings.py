@@ -12,7 +12,7 @@ from ehrvec.pipeline.learning.catalogue import CATALOGUE
 from ehrvec.pipeline.learning.fits import Summary, fit_files
 from ehrvec.pipeline.learning.known_codes import known_shares
 from ehrvec.pipeline.report.departures import departures
-from ehrvec.pipeline.report.limits import limits, shared_patients
+from ehrvec.pipeline.report.limits import limits, partial_fits, shared_patients
 from ehrvec.pipeline.report.quality import NONE, Outputs, quality_findings
 from ehrvec.pipeline.report.similarity_tables import EMBEDDINGS
 from ehrvec.pipeline.scoring.case_mix import case_mix
@@ -45,6 +45,7 @@ def findings(outputs: Outputs) -> Facts:
     branches = {"evaluation": _BRANCHES["evaluation"]} if settings.frozen.validation else _BRANCHES
     if settings.frozen.validation == "other_site" and (info := info_of(outputs["frozen_model"])):
         quality["warnings"] += shared_patients(info, outputs["extract"].facts)
+    training = _training(outputs, sides)
     return quality | {
         "too_few_outcomes": number(sides["test"]["positive"]) < FEWEST_OUTCOMES,
         "skipped": {title: outputs[name].skipped for name, title in branches.items() if outputs[name].skipped},
@@ -52,7 +53,7 @@ def findings(outputs: Outputs) -> Facts:
         "validation": results and _validation(outputs, results),
         "comparison": outputs["comparison"].facts,
         "explanations": outputs["explanations"].facts,
-        "training": _training(outputs, sides),
+        "training": training,
         "tuned": outputs["tuning"].facts.get("chosen", {}),
         "windows": _windows(
             outputs["visit_windows"].facts.get("by_window", {}), sides["all"]["samples"], settings.task
@@ -61,7 +62,7 @@ def findings(outputs: Outputs) -> Facts:
         "embeddings": embeddings,
         "treatment_vectors": outputs["treatment_vectors"].facts,
         "similarity": outputs["similarity_evaluation"].facts,
-        "limits": limits(outputs, settings.task),
+        "limits": limits(outputs, settings.task) + partial_fits(training),
         "departures": departures(settings, embeddings.get("visit_embeddings", {}).get("minimum_patients")),
         "provenance": _provenance(outputs, settings),
     }

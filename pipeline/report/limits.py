@@ -2,6 +2,7 @@
 
 from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.extract.frozen import ModelInfo, info_of, is_validated
+from ehrvec.pipeline.learning.catalogue import TITLES
 from ehrvec.pipeline.report.quality import NONE, Outputs
 from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.store.manifest import Facts
@@ -61,6 +62,13 @@ def limits(outputs: Outputs, task: Task) -> list[str]:
             "Whether a patient is a sample then depends on later care."
         )
     return stated
+
+
+def partial_fits(training: Facts) -> list[str]:
+    """`training` has each network's losses by round."""
+    stopped = [TITLES[model] for model, rounds in training.items() if rounds[-1]["epoch"] < 1]
+    said = "The validation loss stopped falling within the first epoch, so not every training sample was seen by: "
+    return [f"{said}{', '.join(stopped)}."] if stopped else []
 
 
 def shared_patients(trained: ModelInfo, extract: Facts) -> list[str]:

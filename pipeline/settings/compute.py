@@ -6,7 +6,7 @@ from ehrvec.pipeline.settings.section import Section
 
 
 class Compute(Section):
-    """Use of the machine, or of a cluster. None of this changes a table."""
+    """Use of the machine, or of a cluster. None of this changes a result."""
 
     workers: int | None = Field(default=None, ge=1, le=1024)
     """Buckets built side by side, and the threads of a job that uses several. Unset: one a core, up to 8."""

@@ -26,6 +26,13 @@ def test_every_model_is_fitted_by_default_and_reported(finished, tmp_path):
     }
 
 
+def test_the_report_names_a_fit_that_stopped_within_its_first_epoch(finished, tmp_path, monkeypatch):
+    assert not any("first epoch" in limit for limit in finished.metrics()["limits"])
+    monkeypatch.setattr("ehrvec.models.training._MOST_SAMPLES_A_ROUND", 20)
+    built = again(finished, tmp_path, models={"fit": ["mlp", "lr"]}, training={"patience": 1})
+    assert built.metrics("report")["limits"][-1].endswith("not every training sample was seen by: MLP.")
+
+
 def test_more_repeats_keep_the_first_and_have_new_seeds(finished, tmp_path):
     built = again(finished, tmp_path, models={"fit": ["patient2vec"], "repeats": 2})
     risks = built.table("predictions").to_pandas().groupby("repeat")["predicted_boolean_probability"].agg(list)

@@ -14,6 +14,7 @@ from safetensors.numpy import load_file
 from ehrvec.assets import predict, validate
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.queries import explain, export
+from ehrvec.pipeline.queries.explanation import contribution_format
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.synth import write_extract
 
@@ -192,6 +193,11 @@ def test_an_explanation_has_the_stored_risk_and_contributions_that_add_up(finish
     assert codes["contributions"].sum() == pytest.approx(logit(risk) - logit(others["with no recorded code"]), abs=5e-3)
     assert sum(group["total"] for group in codes.attrs["groups"]) == pytest.approx(codes["contributions"].sum())
     assert len({risk, *others.values()}) == 5
+
+
+@pytest.mark.parametrize(("total", "shown"), [(1.234, "+1.23"), (-0.0034, "-0.0034"), (0, "+0.000000")])
+def test_small_contributions_keep_two_digits(total, shown):
+    assert contribution_format({"groups": [{"total": total / 9}, {"total": total}]}) % total == shown
 
 
 def test_the_command_writes_a_private_page(finished, tmp_path):

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
 
 from ehrvec.models.errors import FitError
 from ehrvec.models.progress import Progress
@@ -75,7 +75,7 @@ class RiskModel(ABC):
 
     def predict_proba(self, samples: Samples) -> NDArray[np.float64]:
         """Shape (n, 2): the chance of no outcome, then the risk."""
-        risks = expit(self.decision_function(samples))
+        risks = scipy.special.expit(self.decision_function(samples))
         return np.column_stack([1 - risks, risks])
 
     def entry_contributions(self, samples: Samples) -> NDArray[np.floating]:

@@ -1,10 +1,12 @@
 """Whether the codes that a score ranks first are the ones that move a model's risk."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from ehrvec.models.estimator import RiskModel
 from ehrvec.models.groups import GroupCounts
@@ -26,7 +28,7 @@ class Faithfulness(NamedTuple):
 
 
 def faithfulness(
-    model: RiskModel, samples: Samples, scores: csr_array, k: int = 5, random_state: int = 0
+    model: RiskModel, samples: Samples, scores: scipy.sparse.csr_array, k: int = 5, random_state: int = 0
 ) -> Faithfulness:
     """Remove each sample's top k codes, and then k random ones, from all its windows.
 
@@ -38,7 +40,7 @@ def faithfulness(
     positions, starts = held.positions(), held.counts.indptr
     code_counts = np.diff(starts).astype(np.intp)
     owners = np.arange(len(samples)).repeat(code_counts)
-    by_entry = csr_array(scores)[samples.entry_rows, samples.windows.indices] if len(positions) else []
+    by_entry = scipy.sparse.csr_array(scores)[samples.entry_rows, samples.windows.indices] if len(positions) else []
     chance = np.random.default_rng(random_state).random(len(owners))
     risks = model.predict_proba(samples)[:, 1]
 

@@ -1,8 +1,10 @@
 """Counts of codes rolled up to their groups, and the way back from a group to its codes."""
 
+from __future__ import annotations
+
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from scipy.sparse import csr_array, vstack
 
 from ehrvec.models.pairs import compact
 from ehrvec.models.samples import Samples
@@ -22,7 +24,7 @@ class GroupCounts:
         self._windows = windows = samples.windows
         self._groups, group_count = code_groups(groups, windows.shape[1])
         self._starts = windows.indptr[:: 1 if by_window else samples.window_count]
-        self.counts = csr_array(
+        self.counts = scipy.sparse.csr_array(
             (windows.data.astype(np.float64), self._groups[windows.indices], self._starts.copy()),
             shape=(len(self._starts) - 1, group_count),
         )
@@ -40,21 +42,23 @@ class GroupCounts:
         return np.asarray((values / self.counts.data)[self.positions()] * self._windows.data)
 
 
-def log_counts(samples: Samples, groups: ArrayLike, *, by_window: bool, dtype: DTypeLike = np.float64) -> csr_array:
+def log_counts(
+    samples: Samples, groups: ArrayLike, *, by_window: bool, dtype: DTypeLike = np.float64
+) -> scipy.sparse.csr_array:
     """log(1 + count) of each group. Made in batches, since the way there takes several times the memory."""
     parts = [
         compact(GroupCounts(part, groups, by_window=by_window).counts.log1p(), dtype) for part in samples.batches()
     ]
-    return vstack(parts, format="csr")
+    return scipy.sparse.vstack(parts, format="csr")
 
 
-def column_variances(matrix: csr_array) -> NDArray[np.float64]:
+def column_variances(matrix: scipy.sparse.csr_array) -> NDArray[np.float64]:
     """Without centring the columns, which would make them dense."""
     rows = matrix.shape[0]
     return np.asarray(column_sums(matrix, power=2) / rows - (column_sums(matrix, power=1) / rows) ** 2)
 
 
-def column_sums(matrix: csr_array, power: int) -> NDArray[np.float64]:
+def column_sums(matrix: scipy.sparse.csr_array, power: int) -> NDArray[np.float64]:
     """Of the entries to this power, in double precision and without a copy of the matrix."""
     sums = np.zeros(matrix.shape[1])
     for start in range(0, matrix.nnz, _ENTRIES_AT_ONCE):

@@ -7,9 +7,11 @@ A context has no order, so every ordered pair of its distinct codes is an exampl
 where n_i is the sum of row i, and q is the noise distribution.
 """
 
+from __future__ import annotations
+
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from scipy.sparse import csr_array
 
 NOISE_EXPONENT = 0.75
 """Mikolov et al. 2013, section 2.2."""
@@ -17,20 +19,20 @@ NOISE_EXPONENT = 0.75
 _BLOCK_CELLS = 1 << 21
 
 
-def compact(matrix: csr_array, dtype: DTypeLike) -> csr_array:
+def compact(matrix: scipy.sparse.csr_array, dtype: DTypeLike) -> scipy.sparse.csr_array:
     """The matrix with values of this type, and 32-bit indices if they fit: scipy never narrows them itself."""
     index_type = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
     indices, starts = (part.astype(index_type, copy=False) for part in (matrix.indices, matrix.indptr))
-    return csr_array((matrix.data.astype(dtype, copy=False), indices, starts), shape=matrix.shape)
+    return scipy.sparse.csr_array((matrix.data.astype(dtype, copy=False), indices, starts), shape=matrix.shape)
 
 
-def presence(contexts: csr_array) -> csr_array:
+def presence(contexts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
     """One entry, a 1, for each distinct code of each context."""
     # Comparing merges repeated entries in place, which must not happen to the caller's array.
-    return compact(csr_array(contexts, copy=True) != 0, np.int64)
+    return compact(scipy.sparse.csr_array(contexts, copy=True) != 0, np.int64)
 
 
-def pair_counts(contexts: csr_array) -> csr_array:
+def pair_counts(contexts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
     """For each ordered pair of distinct codes, the number of contexts (rows) that hold both.
 
     The counts of separate sets of contexts add up.
@@ -47,7 +49,7 @@ def pair_counts(contexts: csr_array) -> csr_array:
 
 
 def negative_weights(
-    pairs: csr_array, frequencies: ArrayLike, negatives: int
+    pairs: scipy.sparse.csr_array, frequencies: ArrayLike, negatives: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The loss's k n_i and q_j, whose product is the expected number of times j is drawn against i."""
     noise = np.asarray(frequencies, dtype=np.float64) ** NOISE_EXPONENT
@@ -59,7 +61,7 @@ def negative_weights(
 def skipgram_loss(
     vectors: NDArray[np.float32],
     context_vectors: NDArray[np.float32],
-    pairs: csr_array,
+    pairs: scipy.sparse.csr_array,
     frequencies: ArrayLike,
     negatives: int = 5,
 ) -> float:

@@ -1,11 +1,13 @@
 """The input of every risk model."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +23,13 @@ class Samples:
             reads it.
     """
 
-    windows: csr_array
+    windows: scipy.sparse.csr_array
     static: NDArray[np.float32]
     window_count: int
     utilisation: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
-        windows = csr_array(self.windows, dtype=np.float32)
+        windows = scipy.sparse.csr_array(self.windows, dtype=np.float32)
         static = np.asarray(self.static, dtype=np.float32)
         if static.ndim != 2 or self.window_count < 1 or windows.shape[0] != len(static) * self.window_count:
             raise ValueError(
@@ -60,16 +62,18 @@ class Samples:
         """The row of `windows` that each stored entry is in. An entry is one code in one window of one sample."""
         return np.repeat(np.arange(self.windows.shape[0]), np.diff(self.windows.indptr))
 
-    def like_windows(self, values: ArrayLike) -> csr_array:
+    def like_windows(self, values: ArrayLike) -> scipy.sparse.csr_array:
         """A matrix with the entries of `windows`, in the same order, holding these values."""
         windows = self.windows
-        return csr_array((np.asarray(values), windows.indices.copy(), windows.indptr.copy()), shape=windows.shape)
+        return scipy.sparse.csr_array(
+            (np.asarray(values), windows.indices.copy(), windows.indptr.copy()), shape=windows.shape
+        )
 
-    def with_values(self, values: ArrayLike) -> "Samples":
+    def with_values(self, values: ArrayLike) -> Samples:
         """The samples with a new value for each entry. A zero removes the entry."""
         return replace(self, windows=self.like_windows(values))
 
-    def batches(self, size: int = 32_768) -> Iterator["Samples"]:
+    def batches(self, size: int = 32_768) -> Iterator[Samples]:
         """Runs of at most this many samples. There is always one, so that results have a shape."""
         if len(self) <= size:
             yield self
@@ -77,7 +81,7 @@ class Samples:
         for start in range(0, len(self), size):
             yield self.take(np.arange(start, min(start + size, len(self))))
 
-    def take(self, rows: ArrayLike) -> "Samples":
+    def take(self, rows: ArrayLike) -> Samples:
         """The samples at these positions, in that order, or those where a boolean mask is true."""
         chosen = np.asarray(rows)
         chosen = np.arange(len(self))[chosen] if chosen.dtype == bool else chosen.astype(np.intp)

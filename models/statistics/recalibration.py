@@ -6,7 +6,7 @@ some 200 nodes, however many samples there are. A fit that is too steep for the 
 """
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from ehrvec.models.statistics.ranking import by_rank
 from ehrvec.models.statistics.weights import Flags, Floats, Indices, Measure, ratio, summing, summing_columns
@@ -24,7 +24,7 @@ _TOLERANCE = 1e-7
 
 def recalibration(labels: Flags, risks: Floats) -> Measure:
     """The intercept with the slope fixed at 1, and the slope with a free intercept. Perfect risks give 0 and 1."""
-    logits = logit(risks.clip(NEAREST_TO_CERTAIN, 1 - NEAREST_TO_CERTAIN))
+    logits = scipy.special.logit(risks.clip(NEAREST_TO_CERTAIN, 1 - NEAREST_TO_CERTAIN))
     centre = logits.mean() if len(logits) else 0.0
     logits = logits - centre
     width = min(_WIDEST_PIECE, np.ptp(logits) / _FEWEST_PIECES) if logits.any() else 0.0
@@ -69,7 +69,7 @@ def _fit(logits: Floats, weights: Floats, observed: Floats, chosen: Flags, *, fr
     fitted = np.full_like(observed, np.nan)
     going = np.flatnonzero(chosen)
     weights, observed = weights[:, going], observed[:, going]
-    intercept = logit(observed[0] / weights.sum(axis=0))
+    intercept = scipy.special.logit(observed[0] / weights.sum(axis=0))
     coefficients = np.array([intercept, np.full(len(going), 0.0 if free_slope else 1.0)])
     ends = np.array([[logits.min(initial=0)], [logits.max(initial=0)]])
     for _ in range(_MOST_STEPS):
@@ -88,7 +88,7 @@ def _fit(logits: Floats, weights: Floats, observed: Floats, chosen: Flags, *, fr
 
 def _newton_step(logits: Floats, weights: Floats, observed: Floats, coefficients: Floats, free_slope: bool) -> Floats:
     powers = logits ** np.arange(3)[:, None]
-    risks = expit(coefficients[0] + coefficients[1] * logits[:, None])
+    risks = scipy.special.expit(coefficients[0] + coefficients[1] * logits[:, None])
     expected = weights * risks
     score = observed - np.einsum("pn,nw->pw", powers[:2], expected)
     total, first, second = np.einsum("pn,nw->pw", powers, expected * (1 - risks))

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -33,7 +33,7 @@ def summing(bins: Indices, size: int, factors: Floats | None = None) -> Callable
     """
     entries = np.ones(bins.size) if factors is None else factors.ravel()
     starts = np.arange(len(bins) + 1) * (bins.shape[1] if bins.ndim > 1 else 1)
-    matrix = csc_array((entries, bins.ravel(), starts), shape=(size, len(bins)))
+    matrix = scipy.sparse.csc_array((entries, bins.ravel(), starts), shape=(size, len(bins)))
     return lambda weights: matrix @ weights
 
 

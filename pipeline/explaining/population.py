@@ -1,13 +1,15 @@
 """What drives the risks of test patients, and whether the explanations are true to the model."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from ehrvec.models import attribution
 from ehrvec.models.faithfulness import faithfulness
@@ -59,9 +61,9 @@ def explanations(plan: Plan) -> list[Job]:
     ]
 
 
-def scorers(name: str) -> dict[str, Callable[[Any, Samples], csr_array]]:
+def scorers(name: str) -> dict[str, Callable[[Any, Samples], scipy.sparse.csr_array]]:
     """The ways in which a model's codes can be scored."""
-    own: dict[str, dict[str, Callable[[Any, Samples], csr_array]]] = {
+    own: dict[str, dict[str, Callable[[Any, Samples], scipy.sparse.csr_array]]] = {
         "patient2vec": {"attention": attribution.attention},
         "retain": {"own_contributions": attribution.retain_contributions},
     }
@@ -95,7 +97,9 @@ def _explain(
     return facts
 
 
-def _population(rows: pa.Table, samples: Samples, scores: dict[str, csr_array], groups: Groups, task: Task) -> Facts:
+def _population(
+    rows: pa.Table, samples: Samples, scores: dict[str, scipy.sparse.csr_array], groups: Groups, task: Task
+) -> Facts:
     subjects, positive = rows["subject_id"].to_numpy(), rows["label"].to_numpy()
     held = groups.by_sample(samples.windows, task.window_count) > 0
     by_group = {kind: groups.by_sample(scored, task.window_count) for kind, scored in scores.items()}

@@ -1,11 +1,13 @@
 """Scores of single codes, rolled up to clinical groups and windows."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from ehrvec.models.attribution import contributions
 from ehrvec.models.samples import Samples
@@ -24,34 +26,34 @@ _SAMPLES_AT_ONCE = 500
 class Groups:
     names: list[str]
     kinds: list[str]
-    members: csr_array
+    members: scipy.sparse.csr_array
     """A row a code and a column a group."""
 
     @classmethod
-    def of(cls, bundle: Bundle) -> "Groups":
+    def of(cls, bundle: Bundle) -> Groups:
         tokens = np.array(bundle.vocabulary["group_token"].to_pylist())
         _, first, numbers = np.unique(tokens, return_index=True, return_inverse=True)
-        members = csr_array((np.ones(len(tokens)), (np.arange(len(tokens)), numbers)))
+        members = scipy.sparse.csr_array((np.ones(len(tokens)), (np.arange(len(tokens)), numbers)))
         names = bundle.vocabulary["group_name"].take(first).to_pylist()
         return cls(names, [token[:2] for token in tokens[first]], members)
 
-    def by_window(self, scores: csr_array) -> csr_array:
+    def by_window(self, scores: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
         """Scores shaped like `Samples.windows`, summed within groups."""
-        return csr_array(scores @ self.members)
+        return scipy.sparse.csr_array(scores @ self.members)
 
-    def by_sample(self, scores: csr_array, window_count: int) -> csr_array:
+    def by_sample(self, scores: scipy.sparse.csr_array, window_count: int) -> scipy.sparse.csr_array:
         """The same, summed over each sample's windows too."""
         summed = self.by_window(scores).tocoo()
         shape = (scores.shape[0] // window_count, len(self.names))
-        return csr_array((summed.data, (summed.row // window_count, summed.col)), shape)
+        return scipy.sparse.csr_array((summed.data, (summed.row // window_count, summed.col)), shape)
 
 
-def window_totals(scores: csr_array, window_count: int) -> NDArray[np.float64]:
+def window_totals(scores: scipy.sparse.csr_array, window_count: int) -> NDArray[np.float64]:
     """A row a sample and a column a window."""
     return np.asarray(scores.sum(axis=1), dtype=np.float64).reshape(-1, window_count)
 
 
-def reasons(model: "RiskModel", bundle: Bundle, samples: Samples, task: Task, progress: Progress) -> list[str]:
+def reasons(model: RiskModel, bundle: Bundle, samples: Samples, task: Task, progress: Progress) -> list[str]:
     """For each sample, the groups that raise its risk most, each with the window in which it counts most."""
     groups, said = Groups.of(bundle), []
     for batch in samples.batches(_SAMPLES_AT_ONCE):

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.extract.frozen import BUNDLE
@@ -77,7 +77,7 @@ class Bundle:
         shape = (len(samples) * window_count, len(self.vocabulary))
         care = care.take(pc.index_in(samples["sample_id"], value_set=care["sample_id"].combine_chunks()))
         used = [pc.list_flatten(care[kind]).to_numpy().reshape(-1, window_count) for kind in ("visits", "stays")]
-        matrix = csr_array((counts.data, (rows[counts.row], counts.col)), shape)
+        matrix = scipy.sparse.csr_array((counts.data, (rows[counts.row], counts.col)), shape)
         return Samples(matrix, self.scaled(samples), window_count, np.hstack(used, dtype=np.float32))
 
 

@@ -1,5 +1,7 @@
 """Code vectors from the contexts of training patients."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,8 +13,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, vstack
 
 from ehrvec.models.pairs import pair_counts
 from ehrvec.pipeline.database import Database, connect
@@ -74,7 +76,7 @@ class Training:
             vectors[paired] -= vectors[paired].mean(axis=0)
         return vectors
 
-    def _fitted(self, work: Work, vocabulary: pa.Table, seed: int) -> "SkipGram | GensimSkipGram":
+    def _fitted(self, work: Work, vocabulary: pa.Table, seed: int) -> SkipGram | GensimSkipGram:
         contexts = partial(_contexts, tokens=vocabulary["token"].combine_chunks())
         shape = {"dimensions": self.settings.dimensions, "negatives": self.settings.negatives, "random_state": seed}
         if self.settings.trainer == "gensim":
@@ -82,7 +84,7 @@ class Training:
 
             keys, matrices = zip(*work.map(contexts, self.corpora), strict=True)
             in_order = pa.concat_tables(keys).to_pandas().sort_values(["subject_id", "day"]).index
-            return GensimSkipGram(**shape).fit(vstack(matrices, format="csr")[in_order], work.progress)
+            return GensimSkipGram(**shape).fit(scipy.sparse.vstack(matrices, format="csr")[in_order], work.progress)
 
         from ehrvec.models.skipgram import SkipGram
 
@@ -152,7 +154,7 @@ def _token_use(work: Work, corpus: Corpus) -> pa.Table:
         return database.arrow(read_sql("embeddings/token_use"))
 
 
-def _contexts(work: Work, corpus: Corpus, tokens: pa.Array) -> tuple[pa.Table, csr_array]:
+def _contexts(work: Work, corpus: Corpus, tokens: pa.Array) -> tuple[pa.Table, scipy.sparse.csr_array]:
     with corpus.opened(work) as database:
         table = database.arrow("SELECT * FROM training_contexts")
     return table.drop_columns("codes"), token_matrix(table["codes"], tokens)

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.disclosure import count
@@ -127,7 +127,7 @@ def load_features(files: Files, vocabulary_size: int, split: str) -> tuple[pa.Ta
         for name in ("static", "utilisation"):
             values = getattr(part, name)
             dense.setdefault(name, np.empty((len(rows), values.shape[1]), np.float32))[at] = values
-    windows = csr_array((counts, codes, starts), shape=(sizes.size, vocabulary_size))
+    windows = scipy.sparse.csr_array((counts, codes, starts), shape=(sizes.size, vocabulary_size))
     return rows, Samples(windows, window_count=window_count, **dense)
 
 
@@ -135,7 +135,7 @@ def as_samples(table: pa.Table, vocabulary_size: int) -> Samples:
     """Rows of `features` as a model's input."""
     counts, codes = (pc.list_flatten(table[name]).to_numpy() for name in ("counts", "codes"))
     sizes = vector_rows(table["window_sizes"])
-    windows = csr_array((counts, codes, _starts(sizes)), shape=(sizes.size, vocabulary_size))
+    windows = scipy.sparse.csr_array((counts, codes, _starts(sizes)), shape=(sizes.size, vocabulary_size))
     return Samples(windows, vector_rows(table["static"]), sizes.shape[1], vector_rows(table["utilisation"]))
 
 

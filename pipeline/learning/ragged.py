@@ -1,21 +1,25 @@
 """Arrow's lists of tokens as sparse matrices."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 
-def token_matrix(lists: pa.ChunkedArray, vocabulary: pa.Array, weights: pa.ChunkedArray | None = None) -> csr_array:
+def token_matrix(
+    lists: pa.ChunkedArray, vocabulary: pa.Array, weights: pa.ChunkedArray | None = None
+) -> scipy.sparse.csr_array:
     """A row a list and a column a token of `vocabulary`, holding its weight or 1. Other tokens are left out."""
     columns = pc.index_in(pc.list_flatten(lists), value_set=vocabulary).fill_null(-1).to_numpy()
     known = columns >= 0
     values = pc.list_flatten(weights).to_numpy()[known] if weights is not None else np.ones(known.sum(), np.int32)
     starts = _starts(known)[_starts(pc.list_value_length(lists).to_numpy())]
-    matrix = csr_array((values, columns[known], starts), shape=(len(lists), len(vocabulary)))
+    matrix = scipy.sparse.csr_array((values, columns[known], starts), shape=(len(lists), len(vocabulary)))
     matrix.sort_indices()
     return matrix
 

@@ -65,8 +65,8 @@ def limits(outputs: Outputs, task: Task) -> list[str]:
 
 
 def partial_fits(training: Facts) -> list[str]:
-    """`training` has each network's losses by round."""
-    stopped = [TITLES[model] for model, rounds in training.items() if rounds[-1]["epoch"] < 1]
+    """`training` has each network's losses by round, of which an exported one has none."""
+    stopped = [TITLES[model] for model, rounds in training.items() if rounds and rounds[-1]["epoch"] < 1]
     said = "The validation loss stopped falling within the first epoch, so not every training sample was seen by: "
     return [f"{said}{', '.join(stopped)}."] if stopped else []
 

@@ -1,9 +1,11 @@
 """How far a test patient's day shares its diagnoses with the nearest other patients."""
 
+from __future__ import annotations
+
 import numpy as np
 import pyarrow.compute as pc
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from ehrvec.models.search import CosineIndex, Patients, unit_rows
 from ehrvec.pipeline.database import connect
@@ -69,10 +71,12 @@ def measure_search(work: Work, tables: dict[str, Files], embedding: Files, draws
     }
 
 
-def _by_tf_idf(drugs: csr_array, asking: Rows, answering: Rows, candidates: Patients, askers: list[int]) -> Rows:
+def _by_tf_idf(
+    drugs: scipy.sparse.csr_array, asking: Rows, answering: Rows, candidates: Patients, askers: list[int]
+) -> Rows:
     """It reads every drug, even those too rare for a vector, and takes its weights from the days that it searches."""
-    weighted = csr_array(drugs * (1 + np.log((1 + len(answering)) / (1 + drugs[answering].sum(axis=0)))))
-    units = csr_array(weighted / np.sqrt(weighted.power(2).sum(axis=1))[:, None], dtype=np.float32)
+    weighted = scipy.sparse.csr_array(drugs * (1 + np.log((1 + len(answering)) / (1 + drugs[answering].sum(axis=0)))))
+    units = scipy.sparse.csr_array(weighted / np.sqrt(weighted.power(2).sum(axis=1))[:, None], dtype=np.float32)
     pool, rows = units[answering], []
     for first in range(0, len(asking), _QUERIES_AT_ONCE):
         batch = slice(first, first + _QUERIES_AT_ONCE)
@@ -90,7 +94,7 @@ def _at_random(candidates: Patients, askers: list[int], seed: int) -> Rows:
     return np.array(rows)
 
 
-def _jaccard(sets: csr_array, rows: Rows, others: Rows) -> NDArray[np.float64]:
+def _jaccard(sets: scipy.sparse.csr_array, rows: Rows, others: Rows) -> NDArray[np.float64]:
     """Of each of `rows` with each entry in its row of `others`."""
     left, right = sets[rows.repeat(others.shape[1])], sets[others.ravel()]
     shared = left.multiply(right).sum(axis=1)

@@ -65,7 +65,7 @@ def test_help_and_the_graph_load_nothing_heavy():
     probe = "import sys, {}; print(*[name for name in {} if name in sys.modules])"
     for module, heavy in [
         ("ehrvec.cli", "dagster duckdb pandas torch"),
-        ("ehrvec.assets", "torch gensim sklearn matplotlib"),
+        ("ehrvec.assets", "torch gensim sklearn matplotlib scipy.sparse scipy.special pandas"),
     ]:
         assert subprocess.check_output([sys.executable, "-c", probe.format(module, heavy.split())], text=True) == "\n"
 

@@ -124,9 +124,10 @@ def test_a_wrong_model_or_source_is_refused_before_any_work(finished, tmp_path, 
         predict(finished.out, tmp_path / "nowhere")
 
 
-def test_validation_at_the_same_site_uses_the_test_side_and_repeats_the_evaluation(finished, tmp_path):
-    found = validate(finished.out, finished.source, tmp_path / "out", site="same", model="lr")
-    original = finished.metrics()["evaluation"]["models"]["lr"]
+@pytest.mark.parametrize("model", ["lr", "patient2vec"])
+def test_validation_at_the_same_site_uses_the_test_side_and_repeats_the_evaluation(finished, tmp_path, model):
+    found = validate(finished.out, finished.source, tmp_path / "out", site="same", model=model)
+    original = finished.metrics()["evaluation"]["models"][model]
     assert found["value"][["auroc", "sensitivity", "brier"]].tolist() == pytest.approx(
         [original[name]["value"] for name in ("auroc", "sensitivity", "brier")]
     )

@@ -15,7 +15,8 @@ from ehrvec.models.statistics.decisions import at_thresholds, bands
 from ehrvec.models.statistics.estimates import Draws
 from ehrvec.models.statistics.weights import Floats, unweighted
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, figure
-from ehrvec.pipeline.evaluation.scored import Scored, tagged
+from ehrvec.pipeline.evaluation.scored import Scored
+from ehrvec.pipeline.learning.intervals import tagged
 from ehrvec.pipeline.store.manifest import Facts
 
 MOST_STEPS = 40

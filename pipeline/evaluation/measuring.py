@@ -13,8 +13,9 @@ from ehrvec.models.statistics.ranking import auroc, precision
 from ehrvec.models.statistics.recalibration import recalibration
 from ehrvec.models.statistics.weights import Floats, Measure, combined
 from ehrvec.pipeline.evaluation.curves import curves
-from ehrvec.pipeline.evaluation.scored import Groups, Scored, tagged
+from ehrvec.pipeline.evaluation.scored import Scored
 from ehrvec.pipeline.evaluation.subgroups import Subgroup
+from ehrvec.pipeline.learning.intervals import Groups, tagged
 from ehrvec.pipeline.store.manifest import Facts
 
 IN_SUBGROUPS = ("auroc", "sensitivity", "specificity", "observed", "mean_predicted")

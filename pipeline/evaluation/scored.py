@@ -1,23 +1,20 @@
 """Samples with one fit's risks, and how many patients stand behind each metric of them."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ehrvec.models.statistics.estimates import Draws, estimate
 from ehrvec.models.statistics.ranking import TOP_SHARES, lowest_in_top
 from ehrvec.models.statistics.weights import Flags, Floats, Indices
-from ehrvec.pipeline.disclosure import count, figure
+from ehrvec.pipeline.disclosure import count
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.learning.intervals import Groups
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Files
 
 RISK, FLAG = "predicted_boolean_probability", "predicted_boolean_value"
-
-Groups = tuple[int, ...]
-"""The patients in each of the groups that a figure tells about."""
 
 
 @dataclass(frozen=True)
@@ -92,8 +89,3 @@ class Scored:
             "share_flagged": (outcomes.patients(flagged), outcomes.patients(~flagged)),
             **tops,
         }
-
-
-def tagged(draws: Draws, groups: Groups) -> Facts:
-    """An estimate's value, low, high and sd, each as a figure."""
-    return {name: figure(value, *groups) for name, value in asdict(estimate(draws)).items()}

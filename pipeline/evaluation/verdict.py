@@ -9,7 +9,8 @@ from ehrvec.models.statistics.estimates import Draws
 from ehrvec.models.statistics.ranking import auroc
 from ehrvec.models.statistics.weights import unweighted
 from ehrvec.pipeline.disclosure import NOT_ESTIMABLE, Tagged, exact, figure
-from ehrvec.pipeline.evaluation.scored import RISK, Groups, Outcomes, tagged
+from ehrvec.pipeline.evaluation.scored import RISK, Outcomes
+from ehrvec.pipeline.learning.intervals import Groups, tagged
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Files
 

@@ -1,13 +1,11 @@
 """Means in which each patient counts once, with intervals from a bootstrap over patients."""
 
-from dataclasses import asdict
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ehrvec.models.statistics.bootstrap import Bootstrap
-from ehrvec.models.statistics.estimates import Draws, estimate
-from ehrvec.pipeline.disclosure import figure
+from ehrvec.models.statistics.estimates import Draws
+from ehrvec.pipeline.learning.intervals import tagged
 from ehrvec.pipeline.store.manifest import Facts
 
 
@@ -26,4 +24,4 @@ class PatientMeans:
         return Draws.of([found["mean"]])
 
     def tagged(self, draws: Draws) -> Facts:
-        return {part: figure(value, self.patients) for part, value in asdict(estimate(draws)).items()}
+        return tagged(draws, (self.patients,))

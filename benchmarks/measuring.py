@@ -46,10 +46,10 @@ def fastest(times: int, *works: Callable[[], Cost]) -> list[Cost]:
     return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*turns, strict=True)]
 
 
-def extract(format: str, patients: int) -> Path:
-    source = WORK / f"{format}-{patients}"
+def extract(format: str, patients: int, seed: int = SEED) -> Path:
+    source = WORK / f"{format}-{patients}-{seed}"
     if not source.exists():
-        measure(EHRVEC, "synth", source, "--format", format, "--patients", patients, "--seed", SEED)
+        measure(EHRVEC, "synth", source, "--format", format, "--patients", patients, "--seed", seed)
     return source
 
 

@@ -11,6 +11,7 @@ import sys
 from functools import cache
 
 import pandas as pd
+from accuracy import accuracy
 from interfaces import commands, functions
 from measuring import (
     HERE,
@@ -149,7 +150,7 @@ def omop() -> None:
 
 
 if __name__ == "__main__":
-    usual = [tables, whole, rerun, skipgram, patient2vec, search, commands, functions, mimic4]
+    usual = [tables, whole, rerun, skipgram, patient2vec, search, commands, functions, mimic4, accuracy]
     by_name = {benchmark.__name__: benchmark for benchmark in [*usual, omop]}
     sys.stdout.reconfigure(line_buffering=True)
     if unknown := set(sys.argv[1:]) - set(by_name):

@@ -43,7 +43,9 @@ def skipgram(trainer: str, out: Path) -> dict[str, float]:
     loss = skipgram_loss(fitted.vectors_, fitted.context_vectors_, pair_counts(held_out), training.sum(axis=0))
     grouped = vocabulary["group_source"].is_valid().to_numpy()
     groups = np.unique(vocabulary["group_token"].to_numpy()[grouped], return_inverse=True)[1]
-    return {"seconds": seconds, "loss": loss, "same_group": same_group_share(fitted.vectors_[grouped], groups)[0] or 0}
+    forms = {"input": fitted.vectors_, "stored": fitted.vectors_ + fitted.context_vectors_}
+    shares = {form: same_group_share(vectors[grouped], groups)[0] or 0 for form, vectors in forms.items()}
+    return {"seconds": seconds, "loss": loss} | shares
 
 
 def patient2vec(form: str, out: Path) -> dict[str, float]:

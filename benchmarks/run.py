@@ -98,8 +98,8 @@ def skipgram() -> None:
     build(mimic3(), "treatment_embeddings")
     found = {name: fit(name) for name in ("counts", "gensim")}
     for name, (figures, memory) in found.items():
-        quality = f"held-out loss {figures['loss']:.4f}, same-group pairs {figures['same_group']:.1%}"
-        print(f"  {name}: {figures['seconds']:.1f} s, {memory}, {quality}")
+        quality = "held-out loss {loss:.4f}, same-group pairs {stored:.1%} as stored and {input:.1%} by input vectors"
+        print(f"  {name}: {figures['seconds']:.1f} s, {memory}, {quality.format(**figures)}")
     print(f"  {found['gensim'][0]['seconds'] / found['counts'][0]['seconds']:.0f} times faster")
 
 

@@ -14,6 +14,10 @@ from ehrvec.models.precision import training_dtype
 from ehrvec.models.progress import Progress
 from ehrvec.models.skipgram_gradient import SkipGramGradient
 
+# Adam sizes a step by the gradients of this many past steps, and the first are far the largest. A long memory thus
+# keeps later steps short, which suits few pairs, where the detail is noise. Many pairs bear a closer fit.
+_LONGEST_MEMORY, _SHORTEST_MEMORY, _FEW_PAIRS = 100, 10, 3_000_000
+
 
 @dataclass(eq=False)
 class SkipGram:
@@ -55,14 +59,17 @@ class SkipGram:
         )
         weights = torch.randn(2, len(order), self.dimensions, generator=generator) / self.dimensions
         weights[0, draws[order] == 0] = 0
-        self._descend(weights, gradient, progress)
+        memory = max(_SHORTEST_MEMORY, _LONGEST_MEMORY / max(1, float(pairs.sum(dtype=np.float64)) / _FEW_PAIRS))
+        self._descend(weights, gradient, memory, progress)
         fitted = weights.numpy()[:, np.argsort(order)]
         self.vectors_: NDArray[np.float32] = fitted[0].copy()
         self.context_vectors_: NDArray[np.float32] = fitted[1].copy()
         return self
 
-    def _descend(self, weights: torch.Tensor, gradient: SkipGramGradient, progress: Progress | None) -> None:
-        optimiser = torch.optim.Adam([weights], betas=(0.9, 0.99), weight_decay=self.l2, fused=True)
+    def _descend(
+        self, weights: torch.Tensor, gradient: SkipGramGradient, memory: float, progress: Progress | None
+    ) -> None:
+        optimiser = torch.optim.Adam([weights], betas=(0.9, 1 - 1 / memory), weight_decay=self.l2, fused=True)
         for step in range(self.steps):
             optimiser.param_groups[0]["lr"] = self.learning_rate * (1 - step / self.steps)
             weights.grad = torch.stack(gradient(weights[0], weights[1]))

@@ -114,6 +114,16 @@ def test_it_is_as_good_as_gensim(corpus_and_gensims_quality, exact_codes, monkey
     assert precision >= gensim_precision - 0.01 > 0.5
 
 
+def test_a_fit_to_very_many_pairs_settles_within_its_steps():
+    contexts = planted_contexts(20_000, seed=0)
+    counted = pair_counts(contexts) * 100, contexts.sum(axis=0)
+    usual, long = (
+        skipgram_loss(model.vectors_, model.context_vectors_, *counted)
+        for model in (SkipGram().fit(*counted), SkipGram(steps=600).fit(*counted))
+    )
+    assert usual == pytest.approx(long, abs=0.002)
+
+
 @either_trainer
 def test_one_seed_gives_one_result(fit):
     contexts = planted_contexts(100, seed=0)

@@ -1,4 +1,4 @@
-"""How near the models come to the true risk of synthetic extracts that played no part in choosing their defaults."""
+"""How near the models come to the true risk of synthetic extracts on whose labels no default was chosen."""
 
 from pathlib import Path
 

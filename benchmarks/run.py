@@ -145,7 +145,7 @@ def mimic4() -> None:
 
 
 def omop() -> None:
-    """Ten times the patients, up to 5 million in OMOP. It takes over an hour and 40 GB of disk, so ask for it by name."""
+    """Ten times the patients, up to 5 million in OMOP. It takes an hour and 40 GB of disk, so ask for it by name."""
     _tenfold("omop", 5_000_000)
 
 

@@ -15,7 +15,7 @@ from ehrvec.pipeline.extract.locations import Location, Locations
 from ehrvec.pipeline.extract.reading import read_table
 from ehrvec.pipeline.extract.schemas import OWN_GROUPS
 from ehrvec.pipeline.extract.text_files import WHOLE_FILES, opened
-from ehrvec.pipeline.settings.study import Reading
+from ehrvec.pipeline.settings.reading import Reading
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import WHOLE
 from ehrvec.pipeline.store.work import Work

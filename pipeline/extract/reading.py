@@ -8,9 +8,9 @@ from ehrvec.pipeline.disclosure import count, rounded
 from ehrvec.pipeline.errors import CheckFailedError
 from ehrvec.pipeline.extract.locations import Locations
 from ehrvec.pipeline.extract.scans import NO_SCAN, UNREAD, Scan, blaming, open_scan, quoted, typed_rows
-from ehrvec.pipeline.extract.schemas import SYNTHETIC, Column, Table
+from ehrvec.pipeline.extract.schemas import Column, Table
 from ehrvec.pipeline.extract.text_files import WHOLE_FILES
-from ehrvec.pipeline.settings.study import Reading
+from ehrvec.pipeline.settings.reading import Reading
 from ehrvec.pipeline.store.manifest import Facts, digest
 from ehrvec.pipeline.store.output import WHOLE, bucket_file
 from ehrvec.pipeline.store.work import Work
@@ -69,7 +69,7 @@ class _Reader:
         absent: set[str] = set()
         for number, location in enumerate(self.locations):
             scan = self._scan(number)
-            absent |= {column.name for column in self.table.columns if column.name not in scan.columns}
+            absent |= {column.name for column in self.table.columns if column.usual} - scan.columns.keys()
             with blaming(location):
                 self._deal(
                     typed_rows(scan, self.table), "lot" if in_lots else "bucket", f"file-{number}", **scan.values
@@ -83,7 +83,7 @@ class _Reader:
                 piece.unlink()
         self.database.execute("RESET preserve_insertion_order")
         self.database.view("typed", [self.empty, *self._pieces("*")])
-        return sorted(absent - {SYNTHETIC.name})
+        return sorted(absent)
 
     def _deal(self, select: str, into: Literal["lot", "bucket"], folder: str, **values: Any) -> None:
         number = f"bucket_of({self.table.patient or 0}, $buckets)" + (f" % {_MOST_FILES}" if into == "lot" else "")

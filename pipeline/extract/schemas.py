@@ -15,6 +15,8 @@ class Column:
     kind: Kind
     need: Need = "required"
     """A required column must be there. A key must also be filled."""
+    usual: bool = True
+    """Off for an optional column that only some versions of the format have, whose absence is not worth a word."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def _omop(name: str, *columns: Column, required: bool = False) -> Table:
     return _of_patients(name, "person_id", *columns, required=required)
 
 
-SYNTHETIC = Column("ehrvec_synthetic", "integer", "optional")
+SYNTHETIC = Column("ehrvec_synthetic", "integer", "optional", usual=False)
 _ADMISSION = Column("hadm_id", "integer", "key")
 _RANK = Column("seq_num", "integer", "optional")
 _PATIENT = (Column("gender", "text"), Column("dod", "date"), SYNTHETIC)
@@ -61,6 +63,7 @@ def _admissions(race: str) -> Table:
         Column("admittime", "date", "key"),
         Column("dischtime", "date"),
         Column("deathtime", "date"),
+        Column("hospital_expire_flag", "integer", "optional"),
         Column("admission_type", "text", "optional"),
         Column(race, "text", "optional"),
         required=True,
@@ -170,6 +173,7 @@ TABLES: dict[Format, tuple[Table, ...]] = {
             Column("day_of_birth", "integer", "optional"),
             Column("race_concept_id", "integer", "optional"),
             Column("person_source_value", "text", "optional"),
+            Column("death_datetime", "date", "optional", usual=False),
             SYNTHETIC,
             required=True,
         ),
@@ -179,6 +183,9 @@ TABLES: dict[Format, tuple[Table, ...]] = {
             Column("visit_concept_id", "integer"),
             Column("visit_start_date", "date", "key"),
             Column("visit_end_date", "date"),
+            Column("visit_type_concept_id", "integer", "optional"),
+            Column("discharge_to_concept_id", "integer", "optional", usual=False),
+            Column("discharged_to_concept_id", "integer", "optional", usual=False),
             required=True,
         ),
         _omop(

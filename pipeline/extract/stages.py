@@ -11,7 +11,7 @@ from ehrvec.pipeline.extract.reading import read_table
 from ehrvec.pipeline.extract.reference import Reference, recognise_reference
 from ehrvec.pipeline.extract.schemas import NDC_PRODUCTS, OWN_SAMPLES, TABLES, VOCABULARY, Table
 from ehrvec.pipeline.extract.source import recognise
-from ehrvec.pipeline.settings.study import Reading
+from ehrvec.pipeline.settings.reading import Reading
 from ehrvec.pipeline.store.stage import Job, Plan, job, stage
 
 

@@ -1,12 +1,11 @@
 """The settings of a study, and its sections about the data."""
 
-import io
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from ehrvec.pipeline.settings.compute import Compute
 from ehrvec.pipeline.settings.learning import (
@@ -19,27 +18,10 @@ from ehrvec.pipeline.settings.learning import (
     TreatmentEmbedding,
 )
 from ehrvec.pipeline.settings.operation import Rebuilds
+from ehrvec.pipeline.settings.reading import Reading
 from ehrvec.pipeline.settings.scoring import Frozen, Scoring
 from ehrvec.pipeline.settings.section import Section
 from ehrvec.pipeline.settings.task import Task
-
-
-class Reading(Section):
-    """What the files of an extract cannot say for themselves."""
-
-    date_order: Literal["day_first", "month_first"] | None = None
-    """How to read dates such as 03/04/2008. Unset: each column must settle it by a day above 12."""
-    encoding: str = "utf-8"
-    """Encoding of the text files, such as cp1252 or utf-16."""
-
-    @field_validator("encoding")
-    @classmethod
-    def _known(cls, encoding: str) -> str:
-        try:
-            io.TextIOWrapper(io.BytesIO(), encoding)
-        except LookupError:
-            raise ValueError(f"{encoding!r} is not an encoding. Try utf-8, cp1252 or utf-16") from None
-        return encoding
 
 
 class Codes(Section):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.extract.scans import quoted
-from ehrvec.pipeline.extract.schemas import FORMAT_NAMES, SYNTHETIC, TABLES, VOCABULARY, Column, Table
+from ehrvec.pipeline.extract.schemas import FORMAT_NAMES, TABLES, VOCABULARY, Column, Table
 from ehrvec.pipeline.settings.section import Format
 from ehrvec.pipeline.snapshot.server import Transaction
 
@@ -108,7 +108,7 @@ def _query(table: Table, found: list[_Found]) -> tuple[str, list[str]]:
                 else f"no column {column.name}"
             )
             raise EhrvecError(f"{label}: {fault}.")
-        elif column != SYNTHETIC:
+        elif column.usual:
             absent.append(f"{table.name}.{column.name}")
     return f"SELECT {', '.join(values)} FROM {quoted(found[0].schema)}.{quoted(found[0].table)}", absent
 

@@ -18,6 +18,7 @@ SELECT
     if(birth_moved, 'birth moved 300 years: aged 91 at the first admission', NULL) AS repair,
     upper(left(patients.gender, 1)) AS sex,
     patients.dod AS listed_death,
+    patients.dod__unread IS NOT NULL AS death_unreadable,
     first_admission.race,
     NULL::VARCHAR AS year_group,
     NULL::INTEGER AS least_shift_years,

@@ -15,6 +15,7 @@ SELECT
     NULL::VARCHAR AS repair,
     upper(left(patients.gender, 1)) AS sex,
     patients.dod AS listed_death,
+    patients.dod__unread IS NOT NULL AS death_unreadable,
     first_admission.race,
     patients.anchor_year_group AS year_group,
     try_cast(patients.anchor_year - try_cast(right(year_group, 4) AS INTEGER) AS INTEGER) AS least_shift_years,

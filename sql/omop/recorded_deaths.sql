@@ -1,8 +1,17 @@
--- One row a row of death.
+-- One row a record of a death: a row of death, or a visit that ended in one (4216643).
+-- CDM 6.0's date in the person table is read with that table.
+WITH recorded AS (
+    SELECT 'death' AS origin, person_id, death_date, FALSE AS by_discharge FROM raw_death
+    UNION ALL
+    SELECT 'discharges by death' AS origin, person_id, visit_end_date, TRUE AS by_discharge FROM raw_visit_occurrence
+    WHERE 4216643 IN (discharge_to_concept_id, discharged_to_concept_id)
+)
+
 SELECT
-    'death' AS origin,
+    origin,
     person_id AS subject_id,
     death_date,
+    by_discharge,
     CASE
         WHEN
             person_id IS NULL OR person_id NOT IN (
@@ -10,7 +19,6 @@ SELECT
                 WHERE person_id IS NOT NULL
             )
             THEN 'unknown patient'
-        WHEN death_date IS NULL THEN 'no date'
     END AS dropped,
     NULL::VARCHAR AS repaired
-FROM raw_death
+FROM recorded

@@ -11,7 +11,8 @@ SELECT
         WHEN coalesce(day(birth_date) <> day_of_birth, TRUE) THEN 'no day of birth: the 1st'
     END AS repair,
     CASE gender_concept_id WHEN 8507 THEN 'M' WHEN 8532 THEN 'F' END AS sex,
-    NULL::DATE AS listed_death,
+    death_datetime AS listed_death,
+    death_datetime__unread IS NOT NULL AS death_unreadable,
     CASE race_concept_id
         WHEN 8515 THEN 'Asian'
         WHEN 8516 THEN 'Black or African American'

@@ -1,9 +1,11 @@
--- One row a patient. The death date is the earliest on record.
+-- One row a patient. The death date is the earliest on record, or failing that the end of a visit that ended in death.
+-- A patient who died on an unknown day is dropped, since they would count as alive in every label and risk list.
 -- A patient's dates lie between least_shift_years and most_shift_years after the real ones, where that is known.
 WITH deaths AS (
     SELECT
         subject_id,
-        min(death_date) AS death_date
+        min(death_date) FILTER (WHERE NOT by_discharge) AS dated,
+        max(death_date) FILTER (WHERE by_discharge) AS discharged
     FROM recorded_deaths
     GROUP BY subject_id
 )
@@ -11,7 +13,7 @@ WITH deaths AS (
 SELECT
     recorded.subject_id,
     recorded.birth_date,
-    least(recorded.listed_death, deaths.death_date) AS death_date,
+    coalesce(least(recorded.listed_death, deaths.dated), deaths.discharged) AS death_date,
     if(recorded.sex IN ('F', 'M'), recorded.sex, 'U') AS sex,
     recorded.race,
     recorded.year_group,
@@ -22,6 +24,8 @@ SELECT
     CASE
         WHEN recorded.subject_id IS NULL THEN 'no patient id'
         WHEN recorded.birth_date IS NULL THEN 'no birth'
+        WHEN death_date IS NULL AND (recorded.death_unreadable OR deaths.subject_id IS NOT NULL)
+            THEN 'died on an unknown day'
         WHEN row_number() OVER (PARTITION BY recorded.subject_id ORDER BY recorded.race) > 1 THEN 'listed twice'
     END AS dropped,
     concat_ws('; ', recorded.repair, if(recorded.sex IN ('F', 'M'), NULL, 'no sex on record: unknown')) AS repaired

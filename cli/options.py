@@ -12,7 +12,8 @@ Task = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="hospitalization (the default on OMOP), readmission (on MIMIC), mortality, near_term or paper.",
+        help="hospitalization (the default on OMOP), readmission (on MIMIC), unplanned_readmission, mortality, "
+        "near_term or paper.",
     ),
 ]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML.")]

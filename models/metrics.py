@@ -1,21 +1,34 @@
-"""The decision threshold."""
+"""The decision threshold. `risk >= threshold` is flagged, and of equally good thresholds the highest is taken."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+
+
+def youden_threshold(labels: ArrayLike, risks: ArrayLike) -> float | None:
+    """The threshold with the best sensitivity plus specificity. None if a class is missing, or none beats chance."""
+    thresholds, flagged, found = _cuts(labels, risks)
+    if not len(found):
+        return None
+    # Youden's index times the sizes of both classes, which keeps equal values equal.
+    gains = found * (flagged[-1] - found[-1]) - (flagged - found) * found[-1]
+    return float(thresholds[np.argmax(gains)]) if gains.max() > 0 else None
 
 
 def f2_threshold(labels: ArrayLike, risks: ArrayLike) -> float | None:
-    """The threshold with the best F2 when `risk >= threshold` is flagged; of equally good ones, the highest.
+    """The threshold with the best F2. None if no sample has the outcome."""
+    thresholds, flagged, found = _cuts(labels, risks)
+    return float(thresholds[np.argmax(5 * found / (4 * found[-1] + flagged))]) if found.any() else None
 
-    None if no sample has the outcome.
-    """
+
+THRESHOLDS = {"youden": youden_threshold, "f2": f2_threshold}
+
+
+def _cuts(labels: ArrayLike, risks: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]:
+    """Each distinct risk, highest first, with the samples and the outcomes at or above it."""
     outcome, risk = np.asarray(labels, dtype=bool), np.asarray(risks, dtype=np.float64)
     if outcome.ndim != 1 or outcome.shape != risk.shape:
         raise ValueError(f"Expected one prediction a label, but the shapes are {risk.shape} and {outcome.shape}.")
     if np.isnan(risk).any():
         raise ValueError("Some predictions are NaN.")
-    if not outcome.any():
-        return None
     negated, level = np.unique(-risk, return_inverse=True)
-    flagged, found = np.bincount(level).cumsum(), np.bincount(level, weights=outcome).cumsum()
-    return float(-negated[np.argmax(5 * found / (4 * found[-1] + flagged))])
+    return -negated, np.bincount(level).cumsum(), np.bincount(level[outcome], minlength=len(negated)).cumsum()

@@ -19,13 +19,14 @@ class Subgroup:
 
 
 def subgroups(samples: pa.Table, outcomes: Outcomes) -> list[Subgroup]:
-    """By sex, age band and race; the samples with codes; and all but the negatives whose follow-up ends early."""
+    """By sex, age band, race and prior outcome; the samples with codes; and all but the negatives who leave early."""
     ages = samples["age"].to_numpy()
     ends_early = samples["follow_up_ends_early"].to_numpy()
     return [
         *_levels(samples, outcomes, "sex"),
         *sorted(_levels(samples, outcomes, "age_band"), key=lambda band: ages[band.members].min()),
         *_levels(samples, outcomes, "race"),
+        *([] if samples["prior_outcome"].null_count else _levels(samples, outcomes, "prior_outcome")),
         Subgroup("codes", "has any codes", samples["codes"].to_numpy() > 0),
         Subgroup("follow_up", "without negatives whose follow-up ends early", outcomes.labels | ~ends_early),
     ]

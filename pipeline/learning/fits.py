@@ -11,12 +11,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ehrvec.models.errors import FitError
-from ehrvec.models.metrics import f2_threshold
+from ehrvec.models.metrics import THRESHOLDS
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.extract.frozen import BUNDLE
 from ehrvec.pipeline.learning.bundle import Bundle
 from ehrvec.pipeline.learning.features import load_features
+from ehrvec.pipeline.settings.learning import Threshold
 from ehrvec.pipeline.store.manifest import Record
 from ehrvec.pipeline.store.output import Files, Output
 from ehrvec.pipeline.store.work import Work
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 class Summary(Record):
     threshold: float | None
-    """A risk at or above this is flagged. None if validation has no outcome to choose it by."""
+    """A risk at or above this is flagged. None if validation patients give no ground to choose one."""
     validation_loss: float | None
     history: list[dict[str, float]]
 
@@ -58,12 +59,13 @@ class Fit:
 class TrainingData:
     fitted_bundle: Files
     samples: Files
+    threshold: Threshold
     fewest_patients: int = 0
     """Leave out the tokens of fewer training patients than this."""
 
     @classmethod
-    def of(cls, outputs: Mapping[str, Output]) -> "TrainingData":
-        return cls(outputs["bundle"].files(*BUNDLE), outputs["features"].table())
+    def of(cls, outputs: Mapping[str, Output], threshold: Threshold) -> "TrainingData":
+        return cls(outputs["bundle"].files(*BUNDLE), outputs["features"].table(), threshold)
 
     def bundle(self) -> Bundle:
         return Bundle(self._whole.vocabulary.filter(self._kept), self._whole.scaling)
@@ -95,9 +97,8 @@ class TrainingData:
             raise EhrvecError(f"{name}: {error}") from None
         risk = risks(estimator, validation)
         loss = cross_entropy(logit(risk), labels) if labels.any() and not labels.all() else None
-        return Fit(
-            estimator, Summary(threshold=f2_threshold(labels, risk), validation_loss=loss, history=estimator.history_)
-        )
+        threshold = THRESHOLDS[self.threshold](labels, risk)
+        return Fit(estimator, Summary(threshold=threshold, validation_loss=loss, history=estimator.history_))
 
 
 def risks(estimator: "RiskModel", samples: Samples) -> NDArray[np.float32]:

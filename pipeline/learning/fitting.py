@@ -14,6 +14,10 @@ from ehrvec.pipeline.store.work import Work
 NOT_LISTED = "not listed in models.fit"
 
 
+def _data(plan: Plan) -> TrainingData:
+    return TrainingData.of(plan.outputs, plan.settings.evaluation.threshold)
+
+
 def _best_trials(plan: Plan, work: Work, tried: Output) -> Facts:
     """Without both classes in validation there is no loss, and the first trial, the settings as given, stands."""
     best = {
@@ -26,14 +30,14 @@ def _best_trials(plan: Plan, work: Work, tried: Output) -> Facts:
 @stage(
     "models",
     deps=(bundle, features),
-    settings=("models", "seed", "training", "patient2vec"),
+    settings=("models", "seed", "training", "patient2vec", "evaluation"),
     kinds=("pytorch",),
     review=_best_trials,
     side_by_side=False,
 )
 def tuning(plan: Plan) -> list[Job]:
     """The same number of trials for every model, judged on validation patients. None by default."""
-    settings, data = plan.settings, TrainingData.of(plan.outputs)
+    settings, data = plan.settings, _data(plan)
     return [
         job(
             f"{model.name} {trial}",
@@ -67,7 +71,7 @@ def _frozen_fit(plan: Plan) -> list[Job]:
 
 def _model_stage(model: Model) -> Stage:
     def plan_fits(plan: Plan) -> list[Job]:
-        settings, data = plan.settings, TrainingData.of(plan.outputs)
+        settings, data = plan.settings, _data(plan)
         if model.name not in settings.models.fit:
             raise Skip(NOT_LISTED)
         if frozen := _frozen_fit(plan):
@@ -84,7 +88,7 @@ def _model_stage(model: Model) -> Stage:
         plan_fits,
         "models",
         deps=(bundle, features, tuning),
-        settings=("models", "seed", *model.sections),
+        settings=("models", "seed", "evaluation", *model.sections),
         kinds=("pytorch" if model.network else "scikitlearn",),
         side_by_side=False,
     )
@@ -101,7 +105,7 @@ _MEMBERS = tuple(map(_model_stage, CATALOGUE))
 @stage(
     "models",
     deps=(bundle, features, *_MEMBERS),
-    settings=("models",),
+    settings=("models", "evaluation"),
     kinds=("numpy",),
     outlives_skips=True,
     side_by_side=False,
@@ -120,7 +124,7 @@ def ensemble(plan: Plan) -> list[Job]:
             f"repeat {repeat}",
             _combine,
             {fits.name: fits.files(*fit_files(repeat)) for fits in members},
-            TrainingData.of(plan.outputs),
+            _data(plan),
             repeat,
         )
         for repeat in range(plan.settings.models.repeats)

@@ -2,13 +2,14 @@
 
 from ehrvec.pipeline.settings import Settings
 
+MAXIMISED = {"youden": "sensitivity plus specificity", "f2": "F2"}
+"""By each rule for the threshold."""
 _ALWAYS = [
     "Patients are split by a hash of their id, not at random within each class, so all repeats share one split.",
     "Vocabularies and code vectors are learned from training patients alone.",
     "Code vectors come from negative sampling, where Ormandy et al. use noise-contrastive estimation.",
     "Group counts enter the baselines as log(1 + count).",
     "Networks are trained with dropout and weight decay, and a moving average of their weights is kept.",
-    "The threshold maximises F2 on validation patients. Zhang et al. do not give theirs.",
 ]
 
 
@@ -38,4 +39,5 @@ def departures(settings: Settings, training_patients_needed: int | None) -> list
         listed.append("The treatment embedding has rolled-up drugs, where Ormandy et al. have drug names.")
     if settings.treatment_embeddings.dimensions != 100:
         listed.append("The treatment embedding's vectors are not 100 long.")
-    return listed + _ALWAYS
+    maximised = MAXIMISED[settings.evaluation.threshold]
+    return [*listed, *_ALWAYS, f"The threshold maximises {maximised}. Zhang et al. do not give theirs."]

@@ -11,7 +11,7 @@ from ehrvec.pipeline.extract.schemas import FORMAT_NAMES
 from ehrvec.pipeline.learning.catalogue import CATALOGUE
 from ehrvec.pipeline.learning.fits import Summary, fit_files
 from ehrvec.pipeline.learning.known_codes import known_shares
-from ehrvec.pipeline.report.departures import departures
+from ehrvec.pipeline.report.departures import MAXIMISED, departures
 from ehrvec.pipeline.report.limits import limits, partial_fits, shared_patients
 from ehrvec.pipeline.report.quality import NONE, Outputs, quality_findings
 from ehrvec.pipeline.report.similarity_tables import EMBEDDINGS
@@ -54,6 +54,7 @@ def findings(outputs: Outputs) -> Facts:
         "comparison": outputs["comparison"].facts,
         "explanations": outputs["explanations"].facts,
         "training": training,
+        "threshold_maximises": MAXIMISED[settings.evaluation.threshold],
         "tuned": outputs["tuning"].facts.get("chosen", {}),
         "windows": _windows(
             outputs["visit_windows"].facts.get("by_window", {}), sides["all"]["samples"], settings.task

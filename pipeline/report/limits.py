@@ -11,13 +11,26 @@ _MIMIC = [
     "MIMIC-III and MIMIC-IV share patients, so neither is an external validation of the other.",
     "MIMIC sees one hospital. Care elsewhere is missing, and an admission elsewhere counts as no outcome.",
 ]
+_COLLECTION = (
+    "Collection stopped {}, and the shifted dates hide where that is in a patient's record. The horizons of the last "
+    "patients are partly unobserved, so outcomes are missed, and more so with a long horizon."
+)
 _BY_FORMAT = {
-    "mimic3": ["MIMIC-III shifts each patient's dates, so nothing here can be split by calendar time.", *_MIMIC],
+    "mimic3": [
+        "MIMIC-III shifts each patient's dates, so nothing here can be split by calendar time.",
+        "Nearly every admission in MIMIC-III has an ICU stay. A later stay here is therefore a return to intensive "
+        "care, and a return to a ward counts as no outcome.",
+        "MIMIC-III follows deaths outside hospital for at least four years in its CareVue era, but for as little as 90 "
+        "days in its MetaVision era. Later deaths can be missing, and those patients count as alive.",
+        _COLLECTION.format("in 2012"),
+        *_MIMIC,
+    ],
     "mimic4": [
         "MIMIC-IV shifts each patient's dates. Real time is known to three years, by anchor_year_group.",
         "Patients are in MIMIC-IV because of an emergency or ICU visit at some time, which may be a later one. That "
         "raises readmission after elective stays.",
         "MIMIC-IV knows of deaths up to one year after a patient's last discharge.",
+        _COLLECTION.format("in 2019 for version 2, and later for later versions"),
         *_MIMIC,
     ],
     "omop": [],
@@ -44,6 +57,13 @@ def limits(outputs: Outputs, task: Task) -> list[str]:
         )
     if not task.horizon_days and not task.table:
         stated.append("The horizon has no end, so patients with longer records are likelier to have the outcome.")
+    if task.prior_outcome == "keep":
+        stated.append(
+            "Patients who already had the outcome are kept, so a model can score well by recognising them. Read the "
+            "subgroups with and without it."
+        )
+    if not number(outputs["patients"].facts["deaths"]):
+        stated.append("The extract records no deaths, so patients who died are still samples, and count as negatives.")
     if task.table:
         stated.append("The labels are the study's own. ehrvec cannot tell whether they were known at the index date.")
     frozen = outputs["frozen_model"]

@@ -31,6 +31,7 @@ _ATTRIBUTES = {
     "age_band": "Age",
     "race": "Race",
     "prior_stay": "Prior stay",
+    "prior_outcome": "Had the outcome before",
 }
 _SEXES = {"F": "female", "M": "male", "U": "unknown"}
 

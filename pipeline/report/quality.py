@@ -16,14 +16,17 @@ Outputs = Mapping[str, Output]
 
 NONE = count(0)
 _VISIT_CONCEPTS = {
+    "0": "no concept",
     "262": "emergency room and inpatient",
     "8717": "inpatient hospital",
     "8870": "hospital emergency room",
     "8883": "ambulatory surgical center",
     "8920": "inpatient rehabilitation",
+    "8971": "inpatient psychiatric facility",
     "9201": "inpatient",
     "9202": "outpatient",
     "9203": "emergency room",
+    "32037": "intensive care",
     "581385": "observation room",
     "38004311": "inpatient hospice",
 }
@@ -41,7 +44,7 @@ def quality_findings(outputs: Outputs) -> Facts:
             "patients": outputs["patients"].facts["rows"],
             "stays": outputs["stays"].facts["rows"],
             "unplanned_stays": outputs["stays"].facts.get("unplanned", NONE),
-            "data_end": outputs["data_end"].facts["shown"],
+            **outputs["data_end"].facts["shown"],
         },
         "task": {"name": task.name, "description": task.description},
         "warnings": warnings,
@@ -96,7 +99,7 @@ def _coverage(coverage: Facts) -> list[Facts]:
 def _cohort(cohort: Facts, task: Task) -> Facts:
     tally = cohort.get("tally", {}).get("cohort", {})
     files = (f"study/index_dates/{task.index or 'own_table'}", "study/eligibility", "study/cohort")
-    rules = "".join(map(read_sql, files))
+    rules = "".join(map(read_sql, files)).replace("labels.unknown", read_sql("study/labels/by_outcome"), 1)
     in_order_applied = sorted(tally.get("dropped", {}).items(), key=lambda item: rules.find(f"'{item[0]}'"))
     sides: dict[str, Any] = {}
     for side in ("train", "validation", "test", "all"):

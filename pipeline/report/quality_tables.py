@@ -13,7 +13,7 @@ def quality_tables(found: Facts) -> dict[str, Table]:
         ),
         "visits": Table(
             f"Visits by {'concept' if found['source']['format'] == 'OMOP' else 'admission type'}",
-            ["Type", "Visits", "Count towards stays", "Emergencies"],
+            ["Type", "Visits", "Count towards stays", "Emergency or unplanned"],
             [
                 [row["type"], *(shown(row[key]) for key in ("visits", "inpatient", "emergency"))]
                 for row in found["visit_types"]

@@ -71,7 +71,10 @@ class Export:
         )
         return cls(
             info,
-            replace(TrainingData.of(outputs), fewest_patients=0 if keep_rare else FEWEST_PATIENTS),
+            replace(
+                TrainingData.of(outputs, settings.evaluation.threshold),
+                fewest_patients=0 if keep_rare else FEWEST_PATIENTS,
+            ),
             outputs[name].files(*fit_files(0)),
             outputs["rollups"].table(),
             outputs["features"].facts["known_codes"],

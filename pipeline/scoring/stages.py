@@ -20,8 +20,8 @@ from ehrvec.pipeline.store.output import WHOLE, Files, Output, bucket_file
 from ehrvec.pipeline.store.stage import Check, Job, Plan, Skip, job, stage
 from ehrvec.pipeline.store.work import Work
 from ehrvec.pipeline.tables.codes import TOKENS
-from ehrvec.pipeline.tables.cohort import data_end
 from ehrvec.pipeline.tables.common import events, observation_periods, patients, stays, visits
+from ehrvec.pipeline.tables.dates import data_end
 from ehrvec.pipeline.tables.running import Query, query, run_steps
 from ehrvec.sql import read_sql
 

@@ -19,6 +19,7 @@ ModelName = Literal[
     "boosting",
     "ensemble",
 ]
+Threshold = Literal["youden", "f2"]
 
 
 class Embedding(Section):
@@ -74,6 +75,8 @@ class Training(Section):
 class Evaluation(Section):
     """How the models are measured on test patients."""
 
+    threshold: Threshold = "youden"
+    """What the threshold maximises on validation patients: sensitivity plus specificity, or F2."""
     bootstrap_draws: int = Field(default=1000, ge=100, le=100_000)
     """Resamples of the test patients behind each 95% interval."""
 

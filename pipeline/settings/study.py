@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ehrvec.pipeline.settings.compute import Compute
 from ehrvec.pipeline.settings.learning import (
@@ -22,6 +22,33 @@ from ehrvec.pipeline.settings.reading import Reading
 from ehrvec.pipeline.settings.scoring import Frozen, Scoring
 from ehrvec.pipeline.settings.section import Section
 from ehrvec.pipeline.settings.task import Task
+
+
+class Stays(Section):
+    """Which visits are hospital stays, and which stays are planned."""
+
+    planned_admission_types: tuple[str, ...] = (
+        "AMBULATORY OBSERVATION",
+        "ELECTIVE",
+        "NEWBORN",
+        "SURGICAL SAME DAY ADMISSION",
+    )
+    """A MIMIC stay is planned if all of its admissions are of these types. Every other stay is unplanned."""
+    inpatient_concepts: tuple[int, ...] = ()
+    """More OMOP visit concepts that are hospital stays. 0, for no concept, counts from two midnights."""
+    other_concepts: tuple[int, ...] = ()
+    """More OMOP visit concepts that are not hospital stays, however long they last."""
+
+    @field_validator("planned_admission_types")
+    @classmethod
+    def _as_recorded(cls, types: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted({name.strip().upper() for name in types}))
+
+    @model_validator(mode="after")
+    def _each_once(self) -> "Stays":
+        if both := set(self.inpatient_concepts) & set(self.other_concepts):
+            raise ValueError(f"{min(both)} is in both inpatient_concepts and other_concepts")
+        return self
 
 
 class Codes(Section):
@@ -57,11 +84,12 @@ class Settings(Section):
     """An earlier output folder, from which whatever still matches is taken over."""
     preset: Literal["papers"] | None = None
     """Follow both papers as closely as the data allows, in whatever you do not set: the task paper (on MIMIC,
-    hospitalization), the eight published models, SGD, a penalty of 1, 20 repeats, and with a reference folder drug
-    classes as tokens."""
+    hospitalization), the eight published models, SGD, a penalty of 1, 20 repeats, the F2 threshold, and with a reference
+    folder drug classes as tokens."""
     seed: int = Field(default=0, ge=0)
     """Seeds the embeddings and the models."""
     reading: Reading = Reading()
+    stays: Stays = Stays()
     task: Task = Task()
     split: Split = Split()
     codes: Codes = Codes()
@@ -99,6 +127,7 @@ PAPERS: dict[str, Any] = {
     "models": {"repeats": 20, "fit": get_args(ModelName)[:8]},
     "training": {"optimiser": "sgd"},
     "patient2vec": {"penalty": 1.0},
+    "evaluation": {"threshold": "f2"},
 }
 
 

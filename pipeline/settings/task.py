@@ -12,10 +12,13 @@ from ehrvec.pipeline.tokens import token_pattern
 
 CENTURY = 36_525
 QUESTION = ("name", "index", "hold_off_days", "horizon_days", "outcome", "outcome_codes")
+DATES = {"data_start", "data_end"}
+"""The fields that are of one extract, and do not travel with a model."""
 
 PRESETS: dict[str, dict[str, Any]] = {
     "hospitalization": {"index": "periodic", "hold_off_days": 180, "horizon_days": 365, "outcome": "stay"},
     "readmission": {"index": "stay_end", "hold_off_days": 0, "horizon_days": 30, "outcome": "stay"},
+    "unplanned_readmission": {"index": "stay_end", "hold_off_days": 0, "horizon_days": 30, "outcome": "unplanned_stay"},
     "mortality": {"index": "stay_end", "hold_off_days": 0, "horizon_days": 365, "outcome": "death"},
     "near_term": {"index": "periodic", "hold_off_days": 0, "horizon_days": 90, "outcome": "unplanned_stay"},
     "paper": {"index": "first_year", "hold_off_days": 180, "outcome": "stay", "busiest_window_quantile": 0.95},
@@ -32,7 +35,7 @@ class Task(Section):
     """The prediction task. Fields left unset come from the built-in task of that name."""
 
     name: str | None = Field(default=None, min_length=1, max_length=60)
-    """hospitalization, readmission, mortality, near_term, paper, or a name for your own task.
+    """hospitalization, readmission, unplanned_readmission, mortality, near_term, paper, or a name for your own task.
     Unset: hospitalization on OMOP, readmission on MIMIC."""
     index: Literal["stay_end", "periodic", "first_year"] | None = None
     """Index dates: each stay's last day; every `index_every_days` of an observation period (OMOP); or only the first
@@ -47,6 +50,8 @@ class Task(Section):
     """What must happen within the horizon."""
     outcome_codes: tuple[str, ...] = ()
     """Tokens for the outcome `codes`, such as dx/ICD9CM/4280. A final * stands for any ending."""
+    prior_outcome: Literal["exclude", "keep"] | None = None
+    """Whether a sample is left out if the outcome `codes` is known by its index date. Unset: exclude."""
     table: Path | None = None
     """Your own samples, in place of an index rule and an outcome: a file of subject_id, index_date and label."""
     minimum_age: int = Field(default=18, ge=0, le=120)
@@ -59,8 +64,10 @@ class Task(Section):
     """Keep at most this many samples a patient, chosen by hash."""
     busiest_window_quantile: float | None = Field(default=None, gt=0, le=1)
     """Leave out samples with a window that holds more codes than this quantile of the training windows."""
+    data_start: date | None = None
+    """The first day on which an OMOP extract is complete. Unset: taken from its observation periods and records."""
     data_end: date | None = None
-    """The last day on which an OMOP extract is complete. Unset: taken from its observation periods and visits."""
+    """The last day on which an OMOP extract is complete. Unset: taken from its observation periods and records."""
 
     @model_validator(mode="before")
     @classmethod
@@ -72,14 +79,22 @@ class Task(Section):
     def _tokens(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(sorted(set(map(token_pattern, codes))))
 
+    @model_validator(mode="after")
+    def _starts_before_it_ends(self) -> "Task":
+        if self.data_start and self.data_end and self.data_start > self.data_end:
+            raise ValueError("data_start is after data_end")
+        return self
+
     def resolved(self, format: Format) -> "Task":
         """This task with its defaults filled in, or an error if it makes no sense on an extract of this format."""
         given = self.model_dump(exclude_none=True)
+        if format != "omop" and (dated := sorted(given.keys() & DATES)):
+            raise EhrvecError(f"task.{dated[0]} needs real dates, and MIMIC shifts each patient's. Leave it unset.")
         if self.table:
-            if self.index or self.outcome or self.outcome_codes or self.name in PRESETS:
+            if self.index or self.outcome or self.outcome_codes or self.prior_outcome or self.name in PRESETS:
                 raise EhrvecError(
-                    "task.table supplies index dates and labels. Leave out task.index, task.outcome and "
-                    "task.outcome_codes, and do not give the task the name of a built-in one."
+                    "task.table supplies index dates and labels. Leave out task.index, task.outcome, "
+                    "task.outcome_codes and task.prior_outcome, and do not give the task the name of a built-in one."
                 )
             return Task.model_validate({"name": "own_table", "hold_off_days": 0} | given)
 
@@ -94,7 +109,7 @@ class Task(Section):
                     f"The outcome of {name} is `{defaults['outcome']}`. Give a task with another its own name."
                 )
             defaults["name"] = str(outcome)
-        defaults["outcome"] = outcome
+        defaults |= {"outcome": outcome, "prior_outcome": "exclude" if outcome == "codes" else None}
         task = Task.model_validate(defaults | given)
         task._refuse_unsound(format)
         return task
@@ -107,6 +122,8 @@ class Task(Section):
             )
         if (self.outcome == "codes") != bool(self.outcome_codes):
             raise EhrvecError("task.outcome_codes and the outcome `codes` go together: set both or neither.")
+        if self.prior_outcome == "exclude" and self.outcome != "codes":
+            raise EhrvecError("task.prior_outcome applies to the outcome `codes` alone. Leave it unset.")
         if self.window_days * self.window_count > 2 * CENTURY:
             raise EhrvecError("task.window_days times task.window_count is over 200 years. Lower one of them.")
         if format == "omop":
@@ -124,8 +141,6 @@ class Task(Section):
             and (self.hold_off_days or 0) + (self.horizon_days or 0) > 365
         ):
             raise EhrvecError("MIMIC-IV knows of deaths for one year after discharge. End the horizon within 365 days.")
-        if self.data_end:
-            raise EhrvecError("task.data_end needs real dates, and MIMIC shifts each patient's. Leave it unset.")
 
     def days_before(self, window: int) -> str:
         """The days before the index date that a window covers."""
@@ -144,7 +159,12 @@ class Task(Section):
         start = (self.hold_off_days or 0) + 1
         end = f"to day {start - 1 + self.horizon_days}" if self.horizon_days else "on"
         label = f"The label is true if {_OUTCOMES[self.outcome]} from day {start} {end} after it."
-        return f"The index date is {index}. {label}"
+        prior = {
+            "exclude": " A sample is left out if one was recorded by its index date.",
+            "keep": " It need not be the patient's first.",
+            None: "",
+        }[self.prior_outcome]
+        return f"The index date is {index}. {label}{prior}"
 
     @property
     def question(self) -> dict[str, Any]:

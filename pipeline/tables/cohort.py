@@ -1,25 +1,21 @@
 """The samples of a task, with their labels and their windows."""
 
-from datetime import date
-from typing import Any
-
-from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.disclosure import code, number
-from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.extract.stages import own_samples
-from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.settings.task import DATES, Task
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Output
 from ehrvec.pipeline.store.stage import Check, Job, Plan, job, stage
 from ehrvec.pipeline.store.work import Work
 from ehrvec.pipeline.tables.codes import TOKENS, rollups
 from ehrvec.pipeline.tables.common import events, observation_periods, patients, splits, stays, visits
-from ehrvec.pipeline.tables.running import Query, by_bucket, query, run_steps
+from ehrvec.pipeline.tables.dates import data_end
+from ehrvec.pipeline.tables.evidence import MATCHED, outcome_gaps, require_evidence
+from ehrvec.pipeline.tables.running import Query, by_bucket, first_row, query
 
-MATCHED = Check("outcome_codes_occur", "Each of the task's outcome codes occurs in the extract.", blocking=False)
 USABLE = Check("cohort_is_usable", "The cohort has both classes, and samples on every side.", blocking=False)
 FILLED = Check("windows_hold_codes", "At least one sample in twenty has a code in its windows.", blocking=False)
-_SAMPLED_FROM = (patients, stays, observation_periods, events, rollups, splits, own_samples)
+_SAMPLED_FROM = (patients, visits, stays, observation_periods, events, rollups, splits, own_samples)
 
 
 def _sampling(task: Task) -> list[str]:
@@ -29,65 +25,24 @@ def _sampling(task: Task) -> list[str]:
     return [f"study/index_dates/{task.index or 'own_table'}", "study/eligibility", *sizes]
 
 
-@stage("cohort", deps=(observation_periods, visits), settings=("task",))
-def data_end(plan: Plan) -> list[Job]:
-    """The last day on which the extract is complete. MIMIC has none."""
-    return [job("all", _find_data_end, query(plan, ["study/data_end"], (), None, {}), plan.settings.task.data_end)]
-
-
-def _find_data_end(work: Work, asked: Query, given: date | None) -> Facts:
-    if given:
-        return {"data_end": given.isoformat(), "shown": given.isoformat()}
-    with connect(work, asked.tables) as database:
-        end, observed = database.row(*asked.steps)
-    # It can be one patient's last day.
-    return {"data_end": end and end.isoformat(), "shown": end and code(end.isoformat(), observed)}
+def _values(plan: Plan) -> Facts:
+    return plan.settings.task.model_dump() | {name: plan[data_end].facts[name] for name in DATES}
 
 
 @stage("cohort", deps=(data_end, *_SAMPLED_FROM), settings=("task",), checks=(MATCHED,))
 def cohort_limits(plan: Plan) -> list[Job]:
-    """What the cohort needs to know of the whole extract: that its outcome occurs, and any limit on codes."""
-    task = plan.settings.task
-    if task.outcome == "death" and not number(plan[patients].facts["deaths"]):
-        raise EhrvecError(
-            f"The task {task.name} predicts death, and this extract has no death records, so every label would be "
-            "false. Add them, or choose another task."
-        )
-    values, jobs = task.model_dump() | plan[data_end].facts, []
+    """What the cohort needs to know of the whole extract: that its outcome is recorded, and any limit on codes."""
+    task, values = plan.settings.task, _values(plan)
+    jobs = require_evidence(plan, task, values)
     if task.busiest_window_quantile:
         jobs.append(
             job("busiest", _find_most_codes, query(plan, [*_sampling(task), "study/most_codes"], (), None, values))
-        )
-    if task.outcome_codes:
-        chains = ["study/outcomes/codes", "study/unmatched_codes"], ["study/outcome_vocabularies"]
-        jobs.append(
-            job("outcome codes", _check_outcome_codes, *(query(plan, steps, (), None, values) for steps in chains))
         )
     return jobs
 
 
 def _find_most_codes(work: Work, asked: Query) -> Facts:
-    return {"most_codes": _answer(work, asked)}
-
-
-def _check_outcome_codes(work: Work, entries: Query, vocabularies: Query) -> Facts:
-    unmatched, passed_over = _answer(work, entries), _answer(work, vocabularies) or []
-    if concepts := [name for name in passed_over if name.endswith("/OMOP")]:
-        raise EhrvecError(
-            f"task.outcome_codes names no {concepts[0]} token, but this extract records those by standard concept, so "
-            f"outcomes would be missed. List the concepts, as {concepts[0]}/<concept_id>; the table `codes` has them."
-        )
-    said = [f"No code of this extract matches {', '.join(unmatched)} in task.outcome_codes."] if unmatched else []
-    said += [
-        f"task.outcome_codes names no {name} code, of which there are many." for name in passed_over if "/ICD" in name
-    ]
-    return {"warnings": {MATCHED.name: " ".join(said)} if said else {}}
-
-
-def _answer(work: Work, asked: Query) -> Any:
-    with connect(work, asked.tables, **asked.values) as database:
-        run_steps(database, asked.steps[:-1])
-        return database.row(asked.steps[-1])[0]
+    return {"most_codes": first_row(work, asked)[0]}
 
 
 def _review_cohort(plan: Plan, work: Work, table: Output) -> Facts:
@@ -118,10 +73,9 @@ def _review_cohort(plan: Plan, work: Work, table: Output) -> Facts:
 def cohort(plan: Plan) -> list[Job]:
     """One row a sample: a patient and index date, with the label, the side of the split, age, sex and prior stay."""
     task, limits = plan.settings.task, plan[cohort_limits].facts
-    labelling = (
-        ["study/labels/own_table"] if task.table else [f"study/outcomes/{task.outcome}", "study/labels/by_outcome"]
-    )
-    values = task.model_dump() | plan[data_end].facts
+    by_outcome = [f"study/outcomes/{task.outcome}", "study/possible_stays", "study/labels/by_outcome"]
+    labelling = ["study/labels/own_table"] if task.table else by_outcome
+    values = _values(plan) | {"gaps": outcome_gaps(plan, task)}
     values |= {"most_codes": limits.get("most_codes"), "validation": plan.settings.frozen.validation}
     steps = [*_sampling(task), *labelling, "study/cohort"]
     return by_bucket(plan, steps, "subject_id, index_date", ["counts/cohort"], **values)

@@ -2,7 +2,7 @@
 
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import number
-from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.extract.frozen import frozen_model, info_of, patients_fingerprint
 from ehrvec.pipeline.extract.stages import extract, reference
 from ehrvec.pipeline.store.manifest import Facts
@@ -12,10 +12,11 @@ from ehrvec.pipeline.store.work import Work
 from ehrvec.pipeline.tables.running import by_bucket
 from ehrvec.sql import source_sql
 
-MOST_LOST = 0.05
+MOST_LOST, MOST_UNCLASSIFIED = 0.05, 0.01
 FEW_DROPPED = Check(
     "few_rows_are_lost", "At most 5% of a table's rows are dropped, or lack what results rest on.", blocking=False
 )
+CLASSIFIED = Check("long_visits_are_classified", "At most 1% more stays may hide under unknown visit concepts.")
 SOME_STAYS = Check("some_visits_are_inpatient", "Some visits count as stays.", blocking=False)
 # Repairs that change results when there are many. Others, such as a missing day of birth, are routine.
 _GRAVE = ("ends on its first day", "unknown visit", "no sex")
@@ -43,10 +44,13 @@ def patients(plan: Plan) -> list[Job]:
     return by_bucket(plan, [*steps, "study/patients"], "subject_id", ["counts/patients"])
 
 
-@stage("common", deps=(extract, reference, patients), checks=(FEW_DROPPED,), review=_warn_of_losses)
+@stage(
+    "common", deps=(extract, reference, patients), settings=("stays",), checks=(FEW_DROPPED,), review=_warn_of_losses
+)
 def visits(plan: Plan) -> list[Job]:
     """One row a visit or admission, with a usable end and whether it is inpatient."""
-    return by_bucket(plan, [*source_sql(plan.format, "recorded_visits"), "study/visits"], "ALL", ["counts/visits"])
+    steps = [*source_sql(plan.format, "recorded_visits"), "study/visits"]
+    return by_bucket(plan, steps, "ALL", ["counts/visits"], **plan.settings.stays.model_dump())
 
 
 @stage("common", deps=(extract, patients, visits), checks=(FEW_DROPPED,), review=_warn_of_losses)
@@ -56,17 +60,26 @@ def observation_periods(plan: Plan) -> list[Job]:
     return by_bucket(plan, steps, "ALL", ["counts/observation_periods"])
 
 
-def _warn_of_no_stays(plan: Plan, work: Work, table: Output) -> Facts:
+def _review_stays(plan: Plan, work: Work, table: Output) -> Facts:
+    possible = {concept: number(found) for concept, found in table.facts.get("possible", {}).items()}
+    if sum(possible.values()) > MOST_UNCLASSIFIED * number(table.facts["rows"]):
+        concepts = ", ".join(sorted(possible, key=lambda concept: -possible[concept])[:20])
+        raise CheckFailedError(
+            CLASSIFIED.name,
+            f"visit_occurrence: visits of two nights or more have a visit_concept_id that may or may not mean a "
+            f"hospital stay ({concepts}). Put each in stays.inpatient_concepts or in stays.other_concepts.",
+        )
     warning = "No visit counts as a stay. Compare the report's visits by concept with the inpatient concepts."
     return table.facts | {"warnings": {} if number(table.facts["rows"]) else {SOME_STAYS.name: warning}}
 
 
-@stage("common", deps=(visits,), checks=(SOME_STAYS,), review=_warn_of_no_stays)
+@stage("common", deps=(visits,), checks=(CLASSIFIED, SOME_STAYS), review=_review_stays)
 def stays(plan: Plan) -> list[Job]:
     """One row a hospital stay: inpatient visits that overlap or share a day, as one."""
     # In OMOP the emergency visit is a row of its own, which may end the evening before the admission.
     lead = 1 if plan.format == "omop" else 0
-    return by_bucket(plan, ["study/stays"], "ALL", ["counts/stays"], emergency_lead_days=lead)
+    steps, counts = ["study/possible_stays", "study/stays"], ["counts/stays", "counts/possible_stays"]
+    return by_bucket(plan, steps, "ALL", counts, emergency_lead_days=lead)
 
 
 @stage("common", deps=(extract, reference, patients, visits, stays), checks=(FEW_DROPPED,), review=_warn_of_losses)

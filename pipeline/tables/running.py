@@ -68,6 +68,13 @@ def write_table(work: Work, query: Query, order: str | None, file: str) -> Facts
         return add_up([facts, {"rows": count(rows, theirs)}, *map(database.counts, query.counts)])
 
 
+def first_row(work: Work, query: Query) -> tuple[Any, ...]:
+    """The one row of the last step."""
+    with connect(work, query.tables, **query.values) as database:
+        run_steps(database, query.steps[:-1])
+        return database.row(query.steps[-1])
+
+
 def run_steps(database: Database, steps: Sequence[str]) -> Facts:
     """Create each step's table. One that says which rows are `dropped` is tallied, and later steps see the rest."""
     tallies = []

@@ -16,6 +16,7 @@ SELECT
     cohort.sex,
     patients.race,
     cohort.prior_stay,
+    if(cohort.prior_outcome, 'yes', if(NOT cohort.prior_outcome, 'no', NULL)) AS prior_outcome,
     cohort.follow_up_ends_early,
     len(list_distinct(features.codes)) AS codes
 FROM cohort

@@ -1,13 +1,14 @@
--- One row a row of admissions. Every admission is inpatient.
--- The emergency types are EMERGENCY and URGENT in MIMIC-III, and EW EMER., DIRECT EMER. and URGENT in MIMIC-IV.
+-- One row a row of admissions. Every admission is inpatient, and its type says whether it is an emergency.
 SELECT
     'admissions' AS origin,
     subject_id,
     hadm_id AS visit_id,
     admittime AS start_date,
     dischtime AS recorded_end,
+    FALSE AS still_open,
     0 AS midnights_to_be_inpatient,
-    coalesce(regexp_matches(upper(admission_type), 'EMER|URGENT'), FALSE) AS emergency,
+    TRUE AS of_known_kind,
+    NULL::BOOLEAN AS emergency,
     admission_type,
     NULL::BIGINT AS visit_concept_id
 FROM raw_admissions

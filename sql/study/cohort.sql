@@ -1,17 +1,21 @@
 -- One row a sample: an eligible index date whose label is known.
 -- A sample whose horizon ends after the data end is left out, whatever its outcome. Patients who die or leave before
--- the horizon ends stay in, and are marked.
+-- the horizon ends stay in, and are marked. So are those who have no observation period, where others do.
 WITH judged AS (
     SELECT
         eligibility.*,
         labels.label,
         labels.first_outcome,
+        labels.prior_outcome,
         splits.split,
         eligibility.index_date + $hold_off_days + $horizon_days::INTEGER AS horizon_end,
         CASE
             WHEN eligibility.ineligible IS NOT NULL THEN eligibility.ineligible
+            WHEN eligibility.index_date < $data_start::DATE THEN 'before the data start'
+            WHEN labels.prior_outcome AND $prior_outcome::VARCHAR = 'exclude' THEN 'has had the outcome already'
             WHEN coalesce(horizon_end, eligibility.index_date) > $data_end::DATE
                 THEN 'the horizon ends after the data end'
+            WHEN labels.unknown IS NOT NULL THEN labels.unknown
             WHEN splits.split <> 'test' AND $validation::VARCHAR IS NOT NULL THEN 'not a test patient of the model'
             WHEN splits.split <> 'test' AND horizon_end > splits.learn_until
                 THEN 'not a test patient, and the horizon reaches the cut'
@@ -38,9 +42,10 @@ SELECT
     judged.age,
     judged.sex,
     judged.prior_stay,
+    if($prior_outcome::VARCHAR = 'keep', judged.prior_outcome, NULL) AS prior_outcome,
     judged.first_outcome AS outcome_date,
     coalesce(least(patients.death_date, periods.end_date) < coalesce(judged.horizon_end, $data_end::DATE), FALSE)
-        AS follow_up_ends_early,
+    OR (periods.subject_id IS NULL AND $data_start::DATE IS NOT NULL) AS follow_up_ends_early,
     'cohort' AS origin,
     CASE
         WHEN judged.left_out IS NOT NULL THEN judged.left_out

@@ -1,5 +1,8 @@
 -- One row a visit. An end that is missing, before the start or over 365 days after it is unusable, and the visit then
--- ends on its first day. An inpatient visit that starts after death is dropped.
+-- ends on its first day. One that is still open lasts at least until the day after its recorded end, so that nothing
+-- of its end is known within the extract. An inpatient visit that starts after death is dropped.
+-- A visit of two midnights or more whose concept is of no known kind may be a stay, and is marked as unclassified.
+-- A MIMIC admission that is not of a planned type is an emergency, as most of MIMIC-IV's observation admissions are.
 WITH judged AS (
     SELECT
         *,
@@ -7,9 +10,17 @@ WITH judged AS (
             WHEN recorded_end IS NULL THEN 'no end: ends on its first day'
             WHEN recorded_end < start_date THEN 'ends before it starts: ends on its first day'
             WHEN recorded_end - start_date > 365 THEN 'longer than 365 days: ends on its first day'
-        END AS repaired,
-        if(repaired IS NULL, recorded_end, start_date) AS end_date,
-        coalesce(end_date - start_date >= midnights_to_be_inpatient, FALSE) AS inpatient,
+        END AS unusable,
+        if(unusable IS NULL, recorded_end - start_date, 0)::INTEGER AS midnights,
+        coalesce(unusable, if(still_open, 'still open: its end is no discharge', NULL)) AS repaired,
+        start_date + midnights + (still_open AND unusable IS NULL)::INTEGER AS end_date,
+        coalesce(list_contains($other_concepts::BIGINT[], visit_concept_id), FALSE) AS listed_as_other,
+        CASE
+            WHEN listed_as_other THEN FALSE
+            WHEN list_contains($inpatient_concepts::BIGINT[], visit_concept_id)
+                THEN visit_concept_id <> 0 OR midnights >= 2
+            ELSE coalesce(midnights >= midnights_to_be_inpatient, FALSE)
+        END AS inpatient,
         row_number() OVER (
             PARTITION BY subject_id, visit_id, start_date, recorded_end, visit_concept_id, admission_type
         ) > 1 AS repeated,
@@ -24,7 +35,11 @@ SELECT
     judged.visit_id,
     judged.repaired IS NULL AS end_usable,
     judged.inpatient,
-    judged.emergency,
+    judged.midnights >= 2 AND NOT (judged.inpatient OR judged.of_known_kind OR judged.listed_as_other) AS unclassified,
+    coalesce(
+        judged.emergency,
+        NOT list_contains($planned_admission_types::VARCHAR[], upper(coalesce(judged.admission_type, '')))
+    ) AS emergency,
     judged.admission_type,
     judged.visit_concept_id,
     judged.origin,

@@ -123,6 +123,7 @@ def test_an_outcome_of_codes_with_own_windows_and_age(build):
         "minimum_age": 40,
         "window_days": 7,
         "window_count": 2,
+        "prior_outcome": "keep",
     }
     built = build(
         settings={"task": task | {"outcome_codes": ["dx/ICD9CM/428.*", "dx/ICD9CM/999"]}},
@@ -226,7 +227,7 @@ def test_a_split_by_time_learns_nothing_from_after_the_cut(build):
         condition_occurrence=[
             (concept, on, None, 0, n)
             for n in everyone
-            for concept, on in [(1, "2011-01-01"), (2, "2011-01-01"), (3, "2012-12-30"), (4, cut)]
+            for concept, on in [(1, "2010-12-01"), (2, "2010-12-01"), (3, "2012-12-30"), (4, cut)]
         ],
     )
     by_side = {(split == "test", index) for split, index in built.rows("cohort", "split", "index_date")}
@@ -266,7 +267,7 @@ def test_icd_outcome_codes_are_refused_where_diagnoses_are_standard_concepts(bui
     with pytest.raises(EhrvecError, match="outcomes would be missed"):
         build("omop", {"task": {"outcome_codes": ["dx/ICD9CM/428*"]}}, **tables).make("cohort")
     built = build("omop", {"task": {"outcome_codes": ["dx/omop/319835", "dx/icd9cm/428*"]}}, **tables)
-    assert (built.study.settings.task.name, labels(built)[:2]) == ("codes", [True, True])
+    assert (built.study.settings.task.name, labels(built)) == ("codes", [True])
 
 
 def test_a_degenerate_cohort_is_a_warning_and_shared_keys_are_refused(build):

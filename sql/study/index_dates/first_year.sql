@@ -2,11 +2,12 @@
 -- This is the published design. It selects on the future, since the record must go on past the index date.
 SELECT
     subject_id,
-    start_date - 1 + $index_every_days AS index_date,
+    greatest(start_date, $data_start::DATE) - 1 + $index_every_days AS index_date,
     if(
         least(end_date, $data_end::DATE) < index_date + $hold_off_days,
         'the record ends within the hold-off or before',
         NULL
     ) AS unfit
 FROM observation_periods
+WHERE end_date >= $data_start::DATE
 QUALIFY row_number() OVER (PARTITION BY subject_id ORDER BY start_date) = 1

@@ -2,7 +2,9 @@
 SELECT DISTINCT
     eligibility.sample_id,
     NULL::DATE AS first_outcome,
-    own_samples.label
+    own_samples.label,
+    NULL::BOOLEAN AS prior_outcome,
+    NULL::VARCHAR AS unknown
 FROM eligibility
 INNER JOIN raw_own_samples AS own_samples
     ON eligibility.subject_id = own_samples.subject_id AND eligibility.index_date = own_samples.index_date

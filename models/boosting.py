@@ -82,7 +82,7 @@ class Boosting(RiskModel):
         classifier.fit(self._matrix(training.samples), training.labels, **held_out)
         # The scores are negated losses, and start with that of no trees.
         count = int(np.argmax(classifier.validation_score_)) if can_stop else classifier.n_iter_
-        self.trees_ = Trees.of(classifier, count)
+        self.trees_ = Trees.of(classifier, count).rounded()
         progress(1, 1)
         if can_stop:
             scores = enumerate(zip(classifier.train_score_, classifier.validation_score_, strict=True))
@@ -90,6 +90,10 @@ class Boosting(RiskModel):
         sides = {"train_loss": training, "validation_loss": validation}
         losses = {name: cross_entropy(self._logits(x), y) for name, (x, y) in sides.items() if len(y)}
         return [{"trees": float(count)} | losses]
+
+    def forget_training(self) -> None:
+        super().forget_training()
+        self.trees_ = self.trees_.rounded()
 
     def _rows(self, samples: Samples) -> NDArray[np.float32]:
         return np.hstack([samples.static, self.features_.of(samples)])

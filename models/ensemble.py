@@ -53,6 +53,11 @@ class Ensemble(RiskModel):
             for weight, own in zip(weights, logits, strict=True)
         ]
 
+    def forget_training(self) -> None:
+        super().forget_training()
+        for member in self.members.values():
+            member.forget_training()
+
     def _logits(self, samples: Samples) -> NDArray[np.floating]:
         return self._mix([self.members[name].decision_function(samples) for name in self.weights_])
 

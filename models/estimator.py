@@ -83,6 +83,10 @@ class RiskModel(ABC):
         self._check_layout(samples)
         return self._contributions(samples)
 
+    def forget_training(self) -> None:
+        """Drop what tells of the training and validation samples and is not needed to predict, such as the losses."""
+        self.history_ = []
+
     def save(self, path: Path | str) -> None:
         """Write the settings and all fitted state to one safetensors file."""
         self.pack().write(path)

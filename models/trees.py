@@ -36,6 +36,16 @@ class Trees(NamedTuple):
             values=nodes["value"].copy(),
         )
 
+    def rounded(self) -> Self:
+        """Nearly the same trees, from whose digits the training samples cannot be counted.
+
+        The intercept is the log odds of the outcome rate, and a node's value is a ratio of its samples' counts.
+        """
+        intercept, nodes = self.intercept.round(1), np.arange(len(self.values))
+        in_first_tree = nodes < (self.roots[1] if len(self.roots) > 1 else len(nodes))
+        values = (self.values + in_first_tree * (self.intercept - intercept)).round(3)
+        return self._replace(intercept=intercept, values=np.where(self.children[:, 0] == nodes, values, 0))
+
     def predict(self, rows: NDArray[np.floating]) -> NDArray[np.float64]:
         """The log odds. Memory grows with rows times trees."""
         nodes = np.tile(self.roots, (len(rows), 1))

@@ -12,6 +12,7 @@ from ehrvec.pipeline.settings.learning import Models
 from ehrvec.pipeline.settings.loading import expanded
 from ehrvec.pipeline.settings.section import Format
 from ehrvec.pipeline.settings.study import Split
+from ehrvec.pipeline.settings.task import DATES
 from ehrvec.pipeline.store.access import restrict
 from ehrvec.pipeline.store.building import Study
 from ehrvec.pipeline.store.claiming import claim
@@ -93,11 +94,13 @@ def _for_validation(settings: Settings, format: Format) -> Settings:
         )
     if not (info.task.index or settings.task.table):
         raise EhrvecError("This model was trained on its site's own table of samples. Give yours in task.table.")
-    own = {"data_end": settings.task.data_end, "table": settings.task.table, "busiest_window_quantile": None}
+    own = settings.task.model_dump(include={*DATES, "table"}) | {"busiest_window_quantile": None}
+    stays = info.stays.model_copy(update=settings.stays.model_dump(exclude_unset=True))
     models = Models(fit=(info.model,))
     split = info.split if same_site else Split()
+    task = info.task.model_copy(update=own)
     return settings.model_copy(
-        update={"task": info.task.model_copy(update=own), "split": split, "codes": info.codes, "models": models}
+        update={"task": task, "stays": stays, "split": split, "codes": info.codes, "models": models}
     )
 
 

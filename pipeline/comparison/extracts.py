@@ -2,7 +2,7 @@
 
 from ehrvec.pipeline.comparison.previous import Outputs, best_model
 from ehrvec.pipeline.database import Database
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, Tagged, code, count, figure, number, share_of
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, Tagged, code, count, figure, number, row, share_of
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.tokens import label
 
@@ -38,10 +38,6 @@ def identities(database: Database, before: Tagged, now: Tagged) -> Facts:
 
 def code_mix(database: Database, before: Tagged, now: Tagged) -> Facts:
     """`before` and `now` are the patients of each extract."""
-
-    def a_patient(rows: int, patients: int, everyone: Tagged) -> Tagged:
-        return figure(rows / max(number(everyone), 1), patients, number(everyone))
-
     database.create("comparison/paired_codes")
     values = {"fewest": FEWEST_PATIENTS, "everyone_before": number(before), "everyone_now": number(now)}
     kinds = database.query("comparison/code_mix", **values).fetchall()
@@ -49,18 +45,21 @@ def code_mix(database: Database, before: Tagged, now: Tagged) -> Facts:
     return {
         "kinds": {
             kind: {
-                "before": a_patient(rows_before, patients_before, before),
-                "now": a_patient(rows_now, patients_now, now),
+                "before": share_of(count(rows_before, patients_before), before),
+                "now": share_of(count(rows_now, patients_now), now),
                 "distance": figure(distance, patients_before, patients_now),
             }
             for kind, rows_before, patients_before, rows_now, patients_now, distance in kinds
         },
         "moved_codes": [
-            {
-                "code": code(label(token, name), abs(patients_now - patients_before)),
-                "before": share_of(count(patients_before), before),
-                "now": share_of(count(patients_now), now),
-            }
+            row(
+                {
+                    "code": code(label(token, name), max(patients_before, patients_now)),
+                    "before": share_of(count(patients_before), before),
+                    "now": share_of(count(patients_now), now),
+                },
+                abs(patients_now - patients_before),
+            )
             for token, name, patients_before, patients_now in moved
         ],
     }

@@ -1,7 +1,7 @@
 """The table of patient characteristics, by side and by outcome."""
 
 from ehrvec.pipeline.database import Database
-from ehrvec.pipeline.disclosure import Tagged, code, count, figure, number
+from ehrvec.pipeline.disclosure import Tagged, code, count, figure, row, share_of
 from ehrvec.pipeline.store.manifest import Facts
 
 
@@ -17,24 +17,25 @@ def characteristics(database: Database) -> Facts:
     database.create("evaluation/strata")
     table: Facts = {}
     for side, outcome, samples, patients, age, codes in database.query("evaluation/quartiles").fetchall():
-        table.setdefault(side, {})[outcome] = {
-            "samples": count(samples, patients),
-            "patients": count(patients),
-            "age": _quartiles(age, patients),
-            "codes": _quartiles(codes, patients),
-        }
-    levels = database.query("evaluation/levels").fetchall()
-    for side, outcome, attribute, level, overall, samples, patients, others in levels:
-        column = table[side][outcome]
-        column.setdefault(attribute, []).append(
+        table.setdefault(side, {})[outcome] = row(
             {
-                "level": level_name(attribute, level, overall),
                 "samples": count(samples, patients),
-                "share": figure(samples / number(column["samples"]), patients, others),
-            }
+                "patients": count(patients),
+                "age": _quartiles(age, patients),
+                "codes": _quartiles(codes, patients),
+            },
+            patients,
         )
-    return table
+    levels = database.query("evaluation/levels").fetchall()
+    for side, outcome, attribute, level, overall, samples, patients in levels:
+        column = table[side][outcome]
+        theirs = count(samples, patients)
+        entry = {"level": level_name(attribute, level, overall), "samples": theirs}
+        column.setdefault(attribute, []).append(row(entry | {"share": share_of(theirs, column["samples"])}, overall))
+    return {side: row(columns, columns["all"]["samples"]["patients"]) for side, columns in table.items()}
 
 
 def _quartiles(values: list[float], patients: int) -> Facts:
-    return {name: figure(value, patients) for name, value in zip(("q1", "median", "q3"), values, strict=True)}
+    """Shared as whole numbers, since a quarter or a half would tell how the number of samples divides by four."""
+    named = zip(("q1", "median", "q3"), values, strict=True)
+    return {name: figure(value, patients, shared_as=round(value)) for name, value in named}

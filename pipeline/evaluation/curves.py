@@ -14,14 +14,13 @@ from ehrvec.models.statistics.calibration import calibration_bins
 from ehrvec.models.statistics.decisions import at_thresholds, bands
 from ehrvec.models.statistics.estimates import Draws
 from ehrvec.models.statistics.weights import Floats, unweighted
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, figure
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, figure, rounded_ratio, row
 from ehrvec.pipeline.evaluation.scored import Scored
 from ehrvec.pipeline.learning.intervals import tagged
 from ehrvec.pipeline.store.manifest import Facts
 
 MOST_STEPS = 40
 MOST_BINS, FEWEST_BINS, BINS_IF_FEW = 10, 3, 5
-POINT = ("false_positive_rate", "true_positive_rate", "precision")
 
 
 class _Steps:
@@ -65,12 +64,19 @@ def curves(scored: Scored, bootstrap: Bootstrap) -> Facts:
 
 def _points(scored: Scored, steps: _Steps, shared: list[int]) -> list[Facts]:
     rates = unweighted(at_thresholds(scored.outcomes.labels, scored.risks, steps.floors), len(scored.risks))
-    points = []
+    labels, points = scored.outcomes.labels, []
     for cut in range(1, steps.last + 1):
         patients = steps.fewest(max(other for other in shared if other < cut), cut)
         if cut < steps.last:
             patients = min(patients, steps.fewest(cut, min(other for other in shared if other > cut)))
-        points.append({name: figure(rates[name][cut - 1], patients) for name in POINT})
+        above = labels[steps.step_of < cut]
+        shared_as = {
+            "false_positive_rate": rounded_ratio((~above).sum(), (~labels).sum()),
+            "true_positive_rate": rounded_ratio(above.sum(), labels.sum()),
+            "precision": rounded_ratio(above.sum(), len(above)),
+        }
+        point = {name: figure(rates[name][cut - 1], patients, shared_as=value) for name, value in shared_as.items()}
+        points.append(row(point, patients))
     return points
 
 
@@ -86,12 +92,16 @@ def _bins(scored: Scored, steps: _Steps, shared: list[int], bootstrap: Bootstrap
     if too_few:
         # They are shown or withheld together: a lone withheld bin would follow from the total and the others.
         patients = [min(steps.fewest(start, stop) for start, stop in pairwise(sorted({*cuts, *shared})))] * len(floors)
-    sizes = np.bincount(bands(scored.risks, floors))
-    return [
-        {
+    bin_of, bins = bands(scored.risks, floors), []
+    sizes, outcomes, expected = (
+        np.bincount(bin_of, weights) for weights in (None, scored.outcomes.labels, scored.risks)
+    )
+    for at in reversed(range(len(floors))):
+        predicted, observed = (rounded_ratio(amounts[at], sizes[at]) for amounts in (expected, outcomes))
+        found = {
             "samples": count(sizes[at], patients[at]),
-            "mean_predicted": figure(values["mean_predicted"][at, 0], patients[at]),
-            "observed": tagged(Draws.of([values["observed"][at]]), (patients[at],)),
+            "mean_predicted": figure(values["mean_predicted"][at, 0], patients[at], shared_as=predicted),
+            "observed": tagged(Draws.of([values["observed"][at]]), (patients[at],), observed),
         }
-        for at in reversed(range(len(floors)))
-    ]
+        bins.append(row(found, patients[at]))
+    return bins

@@ -12,16 +12,17 @@ from ehrvec.models.statistics.estimates import Draws
 from ehrvec.models.statistics.ranking import auroc, precision
 from ehrvec.models.statistics.recalibration import recalibration
 from ehrvec.models.statistics.weights import Floats, Measure, combined
+from ehrvec.pipeline.disclosure import for_rates
 from ehrvec.pipeline.evaluation.curves import curves
-from ehrvec.pipeline.evaluation.scored import Scored
+from ehrvec.pipeline.evaluation.scored import Basis, Scored
 from ehrvec.pipeline.evaluation.subgroups import Subgroup
-from ehrvec.pipeline.learning.intervals import Groups, tagged
+from ehrvec.pipeline.learning.intervals import tagged
 from ehrvec.pipeline.store.manifest import Facts
 
 IN_SUBGROUPS = ("auroc", "sensitivity", "specificity", "observed", "mean_predicted")
 
-Found = tuple[Floats, Groups]
-"""One repeat's point estimate and draws of a metric, with the patients behind it."""
+Found = tuple[Floats, Basis]
+"""One repeat's point estimate and draws of a metric, with what it rests on."""
 
 
 @dataclass(frozen=True)
@@ -58,18 +59,22 @@ def measure_model(
 
 def over_repeats(repeats: Sequence[Found]) -> Facts:
     """The mean over repeats, which rests on as few patients as any of them does."""
-    values, groups = zip(*repeats, strict=True)
-    return tagged(Draws.of(values), sum(groups, ()))
+    values, bases = zip(*repeats, strict=True)
+    groups, shared_as = zip(*bases, strict=True)
+    return tagged(Draws.of(values), sum(groups, ()), None if None in shared_as else float(np.mean(shared_as)))
 
 
 def net_benefit(scored: Scored, thresholds: Floats, bootstrap: Bootstrap) -> list[Found]:
     outcomes = scored.outcomes
     everyone = np.ones(len(scored.risks), bool)
     (values,) = bootstrap.run([(everyone, at_thresholds(outcomes.labels, scored.risks, thresholds))])
-    return [
-        (benefit, (outcomes.patients(), *outcomes.classes(scored.risks >= threshold)))
-        for benefit, threshold in zip(values["net_benefit"], thresholds, strict=True)
-    ]
+    found = []
+    for benefit, threshold in zip(values["net_benefit"], thresholds, strict=True):
+        flagged = scored.risks >= threshold
+        true, false = (for_rates((flagged & kind).sum()) for kind in (outcomes.labels, ~outcomes.labels))
+        shared_as = (true - false * threshold / (1 - threshold)) / for_rates(len(flagged))
+        found.append((benefit, Basis(outcomes.classes(flagged), shared_as)))
+    return found
 
 
 def _metrics(scored: Scored, subgroups: Sequence[Subgroup], bootstrap: Bootstrap) -> list[dict[str, Found]]:
@@ -81,8 +86,8 @@ def _metrics(scored: Scored, subgroups: Sequence[Subgroup], bootstrap: Bootstrap
     measures[0] = combined(measures[0], precision(*pair), recalibration(*pair))
     found = bootstrap.run(list(zip(members, measures, strict=True)))
     return [
-        {name: (values, groups[name]) for name, values in metrics.items()}
-        for metrics, groups in zip(found, map(Scored.groups, parts), strict=True)
+        {name: (values, bases[name]) for name, values in metrics.items()}
+        for metrics, bases in zip(found, map(Scored.bases, parts), strict=True)
     ]
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ehrvec.models.statistics.bootstrap import Bootstrap
 from ehrvec.models.statistics.decisions import decision_thresholds
-from ehrvec.pipeline.disclosure import Tagged
+from ehrvec.pipeline.disclosure import Tagged, public, row
 from ehrvec.pipeline.evaluation.measuring import Measured, measure_model, net_benefit, over_repeats
 from ehrvec.pipeline.evaluation.scored import Outcomes, Scored
 from ehrvec.pipeline.evaluation.subgroups import subgroups
@@ -48,29 +48,36 @@ def evaluate(
     treat_all = net_benefit(Scored(outcomes, np.ones(len(samples)), None), thresholds, bootstrap)
     return {
         "test": outcomes.sizes(),
-        "bootstrap_draws": draws,
-        "repeats": {model: len(repeats) for model, repeats in predictions.items()},
+        "bootstrap_draws": public(draws),
+        "repeats": public({model: len(repeats) for model, repeats in predictions.items()}),
         "models": {model: measured.metrics for model, measured in models.items()},
         "gaps_to_patient2vec": {
             model: found for model in models if (found := gap(aurocs, model, "patient2vec", classes))
         },
         "verdict": verdict(validation, aurocs, classes),
         "subgroups": [
-            {
-                "attribute": part.attribute,
-                "level": part.level,
-                **outcomes[part.members].sizes(),
-                "models": {model: measured.subgroups[at] for model, measured in models.items()},
-            }
+            row(
+                {
+                    "attribute": part.attribute,
+                    "level": part.level,
+                    **outcomes[part.members].sizes(),
+                    "models": {model: measured.subgroups[at] for model, measured in models.items()},
+                },
+                outcomes.patients(part.members),
+            )
             for at, part in enumerate(parts)
         ],
         "curves": {model: measured.curves for model, measured in models.items()},
         "decision_curve": [
-            {
-                "threshold": float(thresholds[at]),
-                "treat_all": over_repeats([treat_all[at]]),
-                "models": {model: measured.net_benefit[at] for model, measured in models.items()},
-            }
+            # The thresholds are chosen by the outcome rate.
+            row(
+                {
+                    "threshold": public(float(thresholds[at])),
+                    "treat_all": over_repeats([treat_all[at]]),
+                    "models": {model: measured.net_benefit[at] for model, measured in models.items()},
+                },
+                min(classes),
+            )
             for at in reversed(range(len(thresholds)))
         ],
     }

@@ -1,6 +1,7 @@
 """Samples with one fit's risks, and how many patients stand behind each metric of them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -8,13 +9,19 @@ import pyarrow.compute as pc
 
 from ehrvec.models.statistics.ranking import TOP_SHARES, lowest_in_top
 from ehrvec.models.statistics.weights import Flags, Floats, Indices
-from ehrvec.pipeline.disclosure import count
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, for_rates, rounded_ratio
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.learning.intervals import Groups
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Files
 
 RISK, FLAG = "predicted_boolean_probability", "predicted_boolean_value"
+
+
+class Basis(NamedTuple):
+    groups: Groups
+    shared_as: float | None = None
+    """For a metric that is made of counts, its value from the rounded counts."""
 
 
 @dataclass(frozen=True)
@@ -68,24 +75,42 @@ class Scored:
         flagged = None if self.flagged is None else self.flagged[members]
         return Scored(self.outcomes[members], self.risks[members], flagged)
 
-    def groups(self) -> dict[str, Groups]:
-        """For each metric, the groups of patients that it tells about."""
-        outcomes, classes = self.outcomes, self.outcomes.classes()
-        flagged = np.zeros_like(outcomes.labels) if self.flagged is None else self.flagged
-        (tp, fp), (fn, tn) = outcomes.classes(flagged), outcomes.classes(~flagged)
-        tops = {
-            name: outcomes.classes(self.risks >= lowest_in_top(self.risks, share)) if len(self.risks) else ()
-            for name, share in TOP_SHARES.items()
-        }
+    def bases(self) -> dict[str, Basis]:
+        """What each metric rests on."""
+        outcomes, labels, classes = self.outcomes, self.outcomes.labels, self.outcomes.classes()
+        samples, positives = len(labels), int(labels.sum())
+        # With next to no spread in the risks, these follow from the outcome rate alone.
+        spread = classes if len(np.unique(self.risks)) >= FEWEST_PATIENTS else (0,)
         return {
-            **dict.fromkeys(
-                ("auroc", "auprc", "observed", "brier", "calibration_intercept", "calibration_slope"), classes
-            ),
-            "mean_predicted": (outcomes.patients(),),
-            "sensitivity": (tp, fn),
-            "specificity": (tn, fp),
-            "f2": (tp, fn, fp),
-            "ppv": (tp, fp),
-            "share_flagged": (outcomes.patients(flagged), outcomes.patients(~flagged)),
-            **tops,
+            "auroc": Basis(classes),
+            **dict.fromkeys(("auprc", "calibration_intercept", "calibration_slope"), Basis(spread)),
+            "brier": Basis(spread, rounded_ratio(((self.risks - labels) ** 2).sum(), samples)),
+            "observed": Basis(classes, rounded_ratio(positives, samples)),
+            "mean_predicted": Basis((outcomes.patients(),), rounded_ratio(self.risks.sum(), samples)),
+            **self._at_threshold(),
+            **{name: self._in_top(share, spread) for name, share in TOP_SHARES.items()},
         }
+
+    def _at_threshold(self) -> dict[str, Basis]:
+        outcomes, labels = self.outcomes, self.outcomes.labels
+        flagged = np.zeros_like(labels) if self.flagged is None else self.flagged
+        (tp, fp), (fn, tn) = outcomes.classes(flagged), outcomes.classes(~flagged)
+        found, cleared = for_rates((flagged & labels).sum()), for_rates((~flagged & ~labels).sum())
+        positives, negatives, raised = (for_rates(chosen.sum()) for chosen in (labels, ~labels, flagged))
+        return {
+            "sensitivity": Basis((tp, fn), found / positives),
+            "specificity": Basis((tn, fp), cleared / negatives),
+            "f2": Basis((tp, fn, fp), 5 * found / (4 * positives + raised)),
+            "ppv": Basis((tp, fp), found / raised),
+            "share_flagged": Basis(
+                (outcomes.patients(flagged), outcomes.patients(~flagged)), raised / for_rates(len(labels))
+            ),
+        }
+
+    def _in_top(self, share: float, spread: Groups) -> Basis:
+        if not len(self.risks):
+            return Basis(())
+        top = self.risks >= lowest_in_top(self.risks, share)
+        return Basis(
+            (*self.outcomes.classes(top), min(spread)), rounded_ratio(self.outcomes.labels[top].sum(), top.sum())
+        )

@@ -15,7 +15,7 @@ from ehrvec.models import attribution
 from ehrvec.models.faithfulness import faithfulness
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, code, count, figure
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, code, count, figure, row
 from ehrvec.pipeline.explaining.reasons import Groups, window_totals
 from ehrvec.pipeline.extract.frozen import BUNDLE
 from ehrvec.pipeline.learning.bundle import Bundle
@@ -88,9 +88,8 @@ def _explain(
             means = PatientMeans(subjects[telling], draws, seed)
             top, random = (means.of(np.abs(change[telling])) for change in (removal.top, removal.random))
             found = {"top": top, "random": random, "gap": top - random}
-            faithful[kind] = {part: means.tagged(drawn) for part, drawn in found.items()} | {
-                "patients": count(means.patients)
-            }
+            estimates = {part: means.tagged(drawn) for part, drawn in found.items()}
+            faithful[kind] = row(estimates | {"patients": count(means.patients)}, means.patients)
     facts: Facts = {"faithfulness": {name: faithful}}
     if name == "patient2vec" and rows["label"].to_numpy().any():
         facts["population"] = _population(rows, samples, scores, Groups.of(known), task)
@@ -117,8 +116,11 @@ def _population(
         order = [at for at in np.argsort(-means[by], kind="stable") if groups.kinds[at].startswith(kind)]
         listed = [at for at in order if holders[at] >= FEWEST_PATIENTS] or [at for at in order if holders[at] > 1]
         return [
-            {"group": code(groups.names[at], holders[at]), "kind": groups.kinds[at], "patients": count(holders[at])}
-            | {name: figure(mean[at], holders[at]) for name, mean in means.items()}
+            row(
+                {"group": code(groups.names[at], holders[at]), "kind": groups.kinds[at], "patients": count(holders[at])}
+                | {name: figure(mean[at], holders[at]) for name, mean in means.items()},
+                holders[at],
+            )
             for at in listed[:most]
         ]
 
@@ -131,16 +133,19 @@ def _population(
     by_window = {kind: window_totals(scored, task.window_count) for kind, scored in scores.items()}
     sizes = window_totals(abs(scores["contributions"]), task.window_count)
     attention = by_window["attention"] / by_window["attention"].sum(axis=1, keepdims=True).clip(1e-12)
-    return {
+    found = {
         "patients": count(patients(positive)),
         "by_attention": leading(positive, "attention", LISTED),
         "by_contribution": leading(positive, "contributions", LISTED),
         "by_cause": [
-            {
-                "admitted_with": code(str(cause), theirs),
-                "patients": count(theirs),
-                "groups": leading(positive & (admitted == cause), "attention", LISTED_A_CAUSE, "dx"),
-            }
+            row(
+                {
+                    "admitted_with": code(str(cause), theirs),
+                    "patients": count(theirs),
+                    "groups": leading(positive & (admitted == cause), "attention", LISTED_A_CAUSE, "dx"),
+                },
+                theirs,
+            )
             for cause, theirs in causes.most_common(CAUSES)
         ],
         "by_window": [
@@ -156,3 +161,4 @@ def _population(
             for theirs in [patients(positive & filled[:, at])]
         ],
     }
+    return row(found, patients(positive))

@@ -5,23 +5,35 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pydantic import field_validator
+
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.settings.learning import ModelName
 from ehrvec.pipeline.settings.section import Format
-from ehrvec.pipeline.settings.study import Codes, Split
+from ehrvec.pipeline.settings.study import Codes, Split, Stays
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.store.manifest import Facts, Record, sha256
+from ehrvec.pipeline.store.disk import replace_text
+from ehrvec.pipeline.store.manifest import Facts, Record, digest, sha256
 from ehrvec.pipeline.store.output import Output
 from ehrvec.pipeline.store.stage import Job, Plan, job, stage
 from ehrvec.pipeline.store.work import Work
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INFO = "model.json"
 CARD = "README.md"
 FIT = ("weights.safetensors", "fit.json")
 BUNDLE = ("vocabulary.parquet", "scaling.json")
 ROLLUPS = "rollups.parquet"
 CONTENTS = (*FIT, *BUNDLE, ROLLUPS)
+_CHECKSUM = "checksum"
+_FORMAT_1_STAYS = Stays(
+    planned_admission_types=(
+        *Stays().planned_admission_types,
+        "DIRECT OBSERVATION",
+        "EU OBSERVATION",
+        "OBSERVATION ADMIT",
+    )
+)
 
 
 class ModelInfo(Record):
@@ -33,6 +45,7 @@ class ModelInfo(Record):
     task: Task
     split: Split
     codes: Codes
+    stays: Stays = _FORMAT_1_STAYS
     patients_fingerprint: str
     """Of the patient table that it was trained on, to recognise that extract."""
     training: Facts
@@ -44,22 +57,38 @@ class ModelInfo(Record):
     files: dict[str, str]
     """The SHA-256 of each."""
 
+    @field_validator("task")
+    @classmethod
+    def _as_trained(cls, task: Task) -> Task:
+        """A task of format 1 does not say that patients who had the outcome before were kept."""
+        unsaid = task.outcome == "codes" and not task.prior_outcome
+        return task.model_copy(update={"prior_outcome": "keep"}) if unsaid else task
+
+
+def write_model_info(folder: Path, info: ModelInfo) -> None:
+    """Record the hashes of the folder's other files, and of the record itself, whose task decides the risks too."""
+    written = info.model_dump(mode="json") | {"files": {name: sha256(folder / name) for name in CONTENTS}}
+    replace_text(folder / INFO, json.dumps(written | {_CHECKSUM: digest(written)}, indent=1))
+
 
 def read_model_info(folder: Path) -> ModelInfo:
     try:
-        written_as = json.loads((folder / INFO).read_bytes())["format_version"]
+        written = json.loads((folder / INFO).read_bytes())
+        written_as = written["format_version"]
     except (OSError, ValueError, KeyError, TypeError):
         raise EhrvecError(
             f"{folder} is not an exported model: it has no readable {INFO}. See `ehrvec export`."
         ) from None
     if not isinstance(written_as, int) or written_as > FORMAT_VERSION:
         raise EhrvecError(f"{folder} was exported by a later ehrvec (format {written_as}). Upgrade to use it.")
-    info = ModelInfo.read(folder / INFO)
-    if info is None:
-        raise EhrvecError(f"{folder / INFO} is damaged. Copy the model again.")
+    checksum, info = written.pop(_CHECKSUM, None), ModelInfo.read(folder / INFO)
+    if info is None or ((written_as > 1 or checksum) and checksum != digest(written)):
+        raise EhrvecError(f"{folder / INFO} is damaged or has been changed. Copy or export the model again.")
     for name in CONTENTS:
         if not (folder / name).is_file() or sha256(folder / name) != info.files.get(name):
             raise EhrvecError(f"{folder / name} is missing or has been changed. Copy the model again.")
+    if written_as == 1:
+        info.patients_fingerprint = digest(info.patients_fingerprint.split("+"))
     return info
 
 
@@ -93,4 +122,4 @@ def is_validated(frozen: Output) -> bool:
 
 def patients_fingerprint(extract: Facts) -> str:
     read = extract["tables"].get("person") or extract["tables"]["patients"]
-    return "+".join(file["sha256"] for file in read["files"])
+    return digest([part for file in read["files"] for part in file["sha256"].split("+")])

@@ -11,6 +11,7 @@ import scipy
 from numpy.typing import NDArray
 
 from ehrvec.models.samples import Samples
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS
 from ehrvec.pipeline.extract.frozen import BUNDLE
 from ehrvec.pipeline.learning.ragged import token_matrix
 from ehrvec.pipeline.store.manifest import Record
@@ -25,6 +26,15 @@ class Scaling(Record):
     means: list[float]
     deviations: list[float]
 
+    @classmethod
+    def fit(cls, static: NDArray[np.float64]) -> "Scaling":
+        """It is exported, so it is rounded, and is the same for any number of samples under 11 on either side."""
+        least = min(FEWEST_PATIENTS / len(static), 0.5)
+        ages, shares = static[:, :1], static[:, 1:].mean(axis=0).clip(least, 1 - least)
+        means = np.append(ages.mean(), shares)
+        deviations = np.append(_deviations(ages), np.sqrt(shares * (1 - shares)))
+        return cls(means=means.round(1).tolist(), deviations=deviations.round(1).clip(0.1).tolist())
+
 
 @dataclass(frozen=True)
 class Bundle:
@@ -37,13 +47,8 @@ class Bundle:
         vectors = vector_rows(embedding["vector"]).astype(np.float64)
         standardised = ((vectors - vectors.mean(axis=0)) / _deviations(vectors)).astype(np.float32)
         static = _static(training_samples.sort_by("sample_id"))
-        return cls(
-            embedding.drop_columns("vector").append_column("vector", vector_column(standardised)),
-            # Rounded, because the scaling is exported, and an exact mean of a few samples gives their counts away.
-            Scaling(
-                means=static.mean(axis=0).round(1).tolist(), deviations=_deviations(static).round(1).clip(0.1).tolist()
-            ),
-        )
+        vocabulary = embedding.drop_columns("vector").append_column("vector", vector_column(standardised))
+        return cls(vocabulary, Scaling.fit(static))
 
     @classmethod
     def load(cls, folder: Path) -> "Bundle":

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ehrvec.models.errors import FitError
 from ehrvec.models.metrics import THRESHOLDS
 from ehrvec.models.samples import Samples
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, rounded_count
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.extract.frozen import BUNDLE
 from ehrvec.pipeline.learning.bundle import Bundle
@@ -60,8 +61,8 @@ class TrainingData:
     fitted_bundle: Files
     samples: Files
     threshold: Threshold
-    fewest_patients: int = 0
-    """Leave out the tokens of fewer training patients than this."""
+    for_sharing: bool = False
+    """Leave out rare tokens, and train on as many samples of each class as the shared report says there are."""
 
     @classmethod
     def of(cls, outputs: Mapping[str, Output], threshold: Threshold) -> "TrainingData":
@@ -76,7 +77,13 @@ class TrainingData:
 
     def _labelled(self, split: str) -> tuple[Samples, NDArray[np.bool_]]:
         rows, samples = self.side(split)
-        return samples, rows["label"].to_numpy()
+        labels = rows["label"].to_numpy()
+        if not (self.for_sharing and split == "train"):
+            return samples, labels
+        # A model's mean risk is its training samples' outcome rate. So a few are left out, or count twice.
+        classes = np.flatnonzero(labels), np.flatnonzero(~labels)
+        chosen = np.sort(np.concatenate([np.resize(members, rounded_count(len(members))) for members in classes]))
+        return samples.take(chosen), labels[chosen]
 
     @cached_property
     def _whole(self) -> Bundle:
@@ -84,7 +91,7 @@ class TrainingData:
 
     @property
     def _kept(self) -> NDArray[np.bool_]:
-        return np.asarray(self._whole.vocabulary["patients"].to_numpy() >= self.fewest_patients)
+        return np.asarray(self._whole.vocabulary["patients"].to_numpy() >= FEWEST_PATIENTS * self.for_sharing)
 
     def fit(self, work: Work, name: str, estimator: "RiskModel") -> Fit:
         """Fit on training patients, and choose the threshold on validation patients. Test patients are not read."""

@@ -5,7 +5,6 @@ from textwrap import shorten
 import numpy as np
 from matplotlib.figure import Figure
 
-from ehrvec.pipeline.disclosure import WITHHELD
 from ehrvec.pipeline.report.plotting import ACCENT, SOFT, WARM, one_panel
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.tokens import KINDS
@@ -16,7 +15,6 @@ _LETTER, _LINE = 0.0064, 0.032
 
 
 def code_map(points: list[Facts]) -> Figure | None:
-    points = [point for point in points if point["code"] != WITHHELD]
     if len(points) < 3:
         return None
     figure, axes = one_panel("First principal component", "Second principal component", _WIDTH, _HEIGHT)

@@ -36,10 +36,9 @@ def explanation_tables(found: Facts) -> dict[str, Table]:
                     [
                         cause["admitted_with"],
                         shown(cause["patients"]),
-                        " · ".join(row["group"] for row in cause["groups"] if row["group"] != WITHHELD) or WITHHELD,
+                        " · ".join(row["group"] for row in cause["groups"]) or WITHHELD,
                     ]
                     for cause in population["by_cause"]
-                    if cause["admitted_with"] != WITHHELD
                 ],
                 (0, 2),
             ),
@@ -75,7 +74,6 @@ def _groups(title: str, listed: list[Facts]) -> Table:
             shown(row["contributions"]),
         ]
         for row in listed
-        if row["group"] != WITHHELD
     ]
     return Table(title, ["Group", "Kind", "Patients", "Attention where present", "Mean contribution"], rows, (0, 1))
 

@@ -1,9 +1,10 @@
 """Everything that the report says, as one tree of tagged values."""
 
+from hashlib import sha256
 from importlib.metadata import version
 from typing import Any
 
-from ehrvec.pipeline.disclosure import count, figure, number, share_of
+from ehrvec.pipeline.disclosure import Tagged, code, count, exact, figure, number, public, row, share_of
 from ehrvec.pipeline.evaluation.stages import RESULTS, read_results
 from ehrvec.pipeline.evaluation.verdict import FEWEST_OUTCOMES
 from ehrvec.pipeline.extract.frozen import info_of, is_validated
@@ -41,6 +42,7 @@ def findings(outputs: Outputs) -> Facts:
     quality = quality_findings(outputs)
     sides, stays, evaluated = quality["cohort"]["sides"], outputs["stays"].facts, outputs["evaluation"]
     embeddings = {name: outputs[name].facts for name in EMBEDDINGS if not outputs[name].skipped}
+    needed = {name: facts["minimum_patients"] for name, facts in embeddings.items()}
     results = None if evaluated.skipped else read_results(evaluated.files(RESULTS))
     branches = {"evaluation": _BRANCHES["evaluation"]} if settings.frozen.validation else _BRANCHES
     if settings.frozen.validation == "other_site" and (info := info_of(outputs["frozen_model"])):
@@ -55,16 +57,16 @@ def findings(outputs: Outputs) -> Facts:
         "explanations": outputs["explanations"].facts,
         "training": training,
         "threshold_maximises": MAXIMISED[settings.evaluation.threshold],
-        "tuned": outputs["tuning"].facts.get("chosen", {}),
+        "tuned": public(outputs["tuning"].facts.get("chosen", {})),
         "windows": _windows(
             outputs["visit_windows"].facts.get("by_window", {}), sides["all"]["samples"], settings.task
         ),
         "returns": {name: stays.get(name, NONE) for name in ("same_day_returns", "next_day_returns")},
-        "embeddings": embeddings,
+        "embeddings": {name: facts | {"minimum_patients": public(needed[name])} for name, facts in embeddings.items()},
         "treatment_vectors": outputs["treatment_vectors"].facts,
         "similarity": outputs["similarity_evaluation"].facts,
-        "limits": limits(outputs, settings.task) + partial_fits(training),
-        "departures": departures(settings, embeddings.get("visit_embeddings", {}).get("minimum_patients")),
+        "limits": limits(outputs, settings.task) + partial_fits(exact(training)),
+        "departures": departures(settings, needed.get("visit_embeddings")),
         "provenance": _provenance(outputs, settings),
     }
 
@@ -76,8 +78,8 @@ def _validation(outputs: Outputs, results: Facts) -> Facts | None:
     return {
         "same_site": frozen.manifest.settings["frozen"]["validation"] == "same_site",
         "trained_on": f"{'synthetic ' * info.synthetic}{FORMAT_NAMES[info.format]}",
-        "training": info.training,
-        "performance": info.performance,
+        "training": public(info.training),
+        "performance": public(info.performance),
         "here": case_mix(results, "test") | {"known_codes": known_shares(outputs["features"].facts)},
         "auroc": results["models"][info.model]["auroc"],
     }
@@ -85,17 +87,23 @@ def _validation(outputs: Outputs, results: Facts) -> Facts | None:
 
 def _training(outputs: Outputs, sides: Facts) -> Facts:
     """Each network's losses by epoch, in its first repeat."""
+
+    def classes(side: str) -> list[int]:
+        return [sides[side][label]["patients"] for label in ("positive", "negative")]
+
     curves = {}
     for model in CATALOGUE:
-        if model.network and not outputs[model.name].skipped:
+        if model.network and not outputs[model.name].skipped and "train" in sides:
             summary = Summary.model_validate_json(outputs[model.name].files(fit_files(0)[1]).paths[0].read_bytes())
+            losses = [epoch.get("validation_loss", 0) for epoch in summary.history]
             curves[model.name] = [
                 {
-                    "epoch": epoch["epoch"],
-                    "train_loss": figure(epoch["train_loss"], number(sides["train"]["patients"])),
-                    "validation_loss": figure(epoch.get("validation_loss"), number(sides["validation"]["patients"])),
+                    "epoch": public(epoch["epoch"]),
+                    "kept": at == losses.index(min(losses)) if all(classes("validation")) else at == len(losses) - 1,
+                    "train_loss": figure(epoch["train_loss"], *classes("train")),
+                    "validation_loss": figure(epoch.get("validation_loss"), *classes("validation")),
                 }
-                for epoch in summary.history
+                for at, epoch in enumerate(summary.history)
             ]
     return curves
 
@@ -105,17 +113,32 @@ def _windows(filled: Facts, samples: Facts, task: Task) -> list[Facts]:
     for index in range(task.window_count):
         counts = filled.get(str(index), {"samples": NONE, "codes": count(0)})
         days = task.days_before(index)
-        windows.append({"index": index, "days_before": days, **counts, "filled": share_of(counts["samples"], samples)})
+        windows.append(
+            {"index": public(index), "days_before": days, **counts, "filled": share_of(counts["samples"], samples)}
+        )
     return windows
 
 
 def _provenance(outputs: Outputs, settings: Settings) -> Facts:
-    read = [
-        table for name in ("extract", "reference", "own_samples") for table in outputs[name].facts["tables"].values()
-    ]
+    read = {
+        name: table
+        for asset in ("extract", "reference", "own_samples")
+        for name, table in outputs[asset].facts["tables"].items()
+        if table["files"]
+    }
+    files = sorted((file for table in read.values() for file in table["files"]), key=lambda file: file["name"])
     return {
         # Paths say where confidential data lies.
-        "settings": settings.model_dump(mode="json", exclude=_PATHS),
+        "settings": public(settings.model_dump(mode="json", exclude=_PATHS)),
         "versions": {library: version(library) for library in _LIBRARIES},
-        "files": sorted((file for table in read for file in table["files"]), key=lambda file: file["name"]),
+        "tables": [{"name": name, "sha256": _table_hash(read[name])} for name in sorted(read)],
+        # A file's name can hold a patient's id, and the number of files can be that of the patients.
+        "files": [row(file, 0) for file in files],
     }
+
+
+def _table_hash(table: Facts) -> Tagged | str:
+    """The rows of a few patients could be found from their file's hash, by trying."""
+    hashes = sorted(file["sha256"] for file in table["files"])
+    hashed = hashes[0] if len(hashes) == 1 else sha256("".join(hashes).encode()).hexdigest()
+    return code(hashed, table["rows"]["patients"]) if "rows" in table else hashed

@@ -110,16 +110,18 @@ def _decision(results: Facts) -> Figure | None:
 
 def _training(training: Facts) -> Figure | None:
     curves = {
-        model: columns(((epoch["epoch"], epoch["train_loss"], epoch["validation_loss"]) for epoch in epochs), 3)
+        model: columns(
+            ((epoch["epoch"], epoch["train_loss"], epoch["validation_loss"], epoch["kept"]) for epoch in epochs), 4
+        )
         for model, epochs in training.items()
     }
     if not (curves := {model: curve for model, curve in curves.items() if curve.size}):
         return None
     figure, axes = panels([TITLES[model] for model in curves], "Epoch", "Cross-entropy", same_axes=False)
-    for panel, (epochs, fitted, held_out) in zip(axes, curves.values(), strict=True):
+    for panel, (epochs, fitted, held_out, kept) in zip(axes, curves.values(), strict=True):
         panel.plot(epochs, fitted, color=SOFT, label="Training")
         panel.plot(epochs, held_out, color=ACCENT, label="Validation")
-        panel.plot(epochs[np.argmin(held_out)], held_out.min(), "o", color=WARM, markersize=4)
+        panel.plot(epochs[kept > 0], held_out[kept > 0], "o", color=WARM, markersize=4)
         panel.locator_params(axis="x", integer=True)
     axes[0].legend(fontsize=8)
     return figure

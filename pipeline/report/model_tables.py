@@ -1,6 +1,6 @@
 """The tables of the risk models' evaluation."""
 
-from ehrvec.pipeline.disclosure import HIDDEN, WITHHELD, interval, shown, shown_percent
+from ehrvec.pipeline.disclosure import interval, shown, shown_percent
 from ehrvec.pipeline.evaluation.verdict import featured
 from ehrvec.pipeline.learning.catalogue import TITLES
 from ehrvec.pipeline.report.table import DETAIL, Table, with_sd
@@ -100,7 +100,7 @@ def _beside_published(models: Facts) -> Table:
         [
             TITLES[name],
             *(with_sd(models[name][metric]) if name in models else "" for metric in _TABLE_ONE),
-            *(map(shown, _PUBLISHED[name]) if name in _PUBLISHED else [""] * 4),
+            *(map("{:.3f}".format, _PUBLISHED[name]) if name in _PUBLISHED else [""] * 4),
         ]
         for name in TITLES
         if name in models or name in _PUBLISHED
@@ -126,7 +126,6 @@ def _subgroups(title: str, results: Facts, models: list[str]) -> Table:
             *(_cell(group["models"][name], metric) for metric in _IN_SUBGROUPS),
         ]
         for group in results["subgroups"]
-        if group["level"] != WITHHELD
         for name in models
     ]
     header = ["Subgroup", *["Model"] * several, "Samples", "Outcomes", *_IN_SUBGROUPS.values()]
@@ -143,18 +142,16 @@ def _characteristics(found: Facts) -> Table:
         "Test": ("test", "all"),
     }
     columns = {
-        title: found[side][outcome]
-        for title, (side, outcome) in wanted.items()
-        if outcome in found.get(side, {}) and found[side][outcome]["patients"] != HIDDEN
+        title: found[side][outcome] for title, (side, outcome) in wanted.items() if outcome in found.get(side, {})
     }
 
     def quartiles(of: Facts) -> str:
         return of["median"] if isinstance(of["median"], str) else f"{of['median']:g} ({of['q1']:g} to {of['q3']:g})"
 
     def share(column: Facts, attribute: str, level: str) -> str:
-        entry = next((entry for entry in column.get(attribute, []) if entry["level"] == level), None)
-        if entry is None or isinstance(entry["share"], str):
-            return shown(entry["samples"] if entry else 0)
+        entry = next(entry for entry in column[attribute] if entry["level"] == level)
+        if isinstance(entry["share"], str):
+            return shown(entry["samples"])
         return f"{shown(entry['samples'])} ({shown_percent(entry['share'])})"
 
     rows = [
@@ -163,7 +160,7 @@ def _characteristics(found: Facts) -> Table:
     for name, title in {"age": "Age, median (quartiles)", "codes": "Distinct codes, median (quartiles)"}.items():
         rows.append([title, *(quartiles(column[name]) for column in columns.values())])
     for attribute in ("sex", "prior_stay", "race"):
-        levels = [entry["level"] for entry in columns.get("All", {}).get(attribute, []) if entry["level"] != WITHHELD]
+        levels = [entry["level"] for entry in columns.get("All", {}).get(attribute, [])]
         rows += [
             [DETAIL + _level(attribute, level), *(share(column, attribute, level) for column in columns.values())]
             for level in levels

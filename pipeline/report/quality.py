@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ehrvec.pipeline.disclosure import code, count, number, share_of
+from ehrvec.pipeline.disclosure import code, count, number, row, share_of
+from ehrvec.pipeline.extract.frozen import is_validated
 from ehrvec.pipeline.extract.schemas import FORMAT_NAMES, TABLES
 from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.store.manifest import Facts
@@ -54,7 +55,7 @@ def quality_findings(outputs: Outputs) -> Facts:
         ],
         "visit_types": _visit_types(outputs["visits"].facts.get("by_type", {})),
         "coverage": _coverage(outputs["codes"].facts.get("coverage", {})),
-        "cohort": _cohort(outputs["cohort"].facts, task),
+        "cohort": _cohort(outputs["cohort"].facts, task, is_validated(outputs["frozen_model"])),
     }
 
 
@@ -68,11 +69,11 @@ def _tables(outputs: Outputs) -> list[Facts]:
             tally = tallies.get(table.name, {"rows": {"kept": read["rows"]}})
             fates = {fate: tally["rows"].get(fate, NONE) for fate in ("kept", "repaired", "dropped")}
             reasons = [
-                {"fate": fate, "reason": reason, "rows": rows}
+                row({"fate": fate, "reason": reason, "rows": rows}, rows["patients"])
                 for fate in ("dropped", "repaired")
                 for reason, rows in sorted(tally.get(fate, {}).items())
             ] + [
-                {"fate": "read as empty", "reason": f"{column} is unreadable", "rows": rows}
+                row({"fate": "read as empty", "reason": f"{column} is unreadable", "rows": rows}, rows["patients"])
                 for column, rows in read["unreadable"].items()
             ]
             listed = {"table": table.name, "read": read["rows"], **fates, "reasons": reasons}
@@ -85,8 +86,9 @@ def _visit_types(types: Facts) -> list[Facts]:
         return f"{name} ({_VISIT_CONCEPTS[name]})" if name in _VISIT_CONCEPTS else name
 
     return [
-        {"type": code(label(name), counts["visits"]["patients"]), "inpatient": NONE, "emergency": NONE} | counts
+        row({"type": code(label(name), patients), "inpatient": NONE, "emergency": NONE} | counts, patients)
         for name, counts in sorted(types.items(), key=lambda item: (-number(item[1]["visits"]), item[0]))
+        for patients in [counts["visits"]["patients"]]
     ]
 
 
@@ -96,13 +98,13 @@ def _coverage(coverage: Facts) -> list[Facts]:
     return [kind | {"grouped_share": share_of(kind["grouped"]["rows"], kind["all"]["rows"])} for kind in kinds]
 
 
-def _cohort(cohort: Facts, task: Task) -> Facts:
+def _cohort(cohort: Facts, task: Task, validates: bool) -> Facts:
     tally = cohort.get("tally", {}).get("cohort", {})
     files = (f"study/index_dates/{task.index or 'own_table'}", "study/eligibility", "study/cohort")
     rules = "".join(map(read_sql, files)).replace("labels.unknown", read_sql("study/labels/by_outcome"), 1)
     in_order_applied = sorted(tally.get("dropped", {}).items(), key=lambda item: rules.find(f"'{item[0]}'"))
     sides: dict[str, Any] = {}
-    for side in ("train", "validation", "test", "all"):
+    for side in ("test", "all") if validates else ("train", "validation", "test", "all"):
         counts = dict.fromkeys(("samples", "positive", "negative", "negative_ending_early"), NONE) | cohort.get(
             side, {}
         )
@@ -110,6 +112,8 @@ def _cohort(cohort: Facts, task: Task) -> Facts:
         sides[side] = counts | patients | {"outcome_rate": share_of(counts["positive"], counts["samples"])}
     return {
         "index_dates": tally.get("rows", {}).get("read", NONE),
-        "left_out": [{"reason": reason, "samples": samples} for reason, samples in in_order_applied],
+        "left_out": [
+            row({"reason": reason, "samples": found}, found["patients"]) for reason, found in in_order_applied
+        ],
         "sides": sides,
     }

@@ -40,7 +40,6 @@ def similarity_tables(found: Facts, sizes: Facts) -> dict[str, Table]:
                 [end.replace("_", " ").capitalize(), pair["first"], pair["second"], shown(pair["cosine"])]
                 for end, pairs in admissions.items()
                 for pair in pairs
-                if pair["cosine"] != WITHHELD
             ],
             range(3),
         )
@@ -77,22 +76,20 @@ def _neighbours(title: str, listed: list[Facts]) -> Table:
     def cell(near: Facts) -> str:
         return WITHHELD if near["code"] == WITHHELD else f"{near['code']}, {shown(near['cosine'])}"
 
-    rows = [[row["code"], *map(cell, row["neighbours"]), "", "", ""][:4] for row in listed if row["code"] != WITHHELD]
+    rows = [[row["code"], *map(cell, row["neighbours"]), "", "", ""][:4] for row in listed]
     return Table(title, ["Code", "Nearest, and cosine", "Second", "Third"], rows, range(4))
 
 
 def _published(pairs: list[Facts]) -> Table:
-    """A pair with a code too rare to share is left out, like one that is absent, so the two cannot be told apart."""
     rows = [
         [
             f"Table {pair['table']}",
             f"{pair['entry']} → {pair['neighbour']}",
-            f"{here['entry']} → {here['neighbour']}",
+            f"{pair['here']['entry']} → {pair['here']['neighbour']}",
             str(pair["published_rank"]),
-            here["rank"],
+            pair["here"]["rank"],
         ]
         for pair in pairs
-        if (here := pair["here"]) and here["rank"] != WITHHELD
     ]
     return Table(
         "The published pairs in this extract",

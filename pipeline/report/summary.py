@@ -32,7 +32,9 @@ class Description:
 def describe(output: Output) -> Description:
     import pyarrow.parquet as pq
 
-    facts = shareable(output.facts)
+    facts = shareable(
+        {name: output.facts[name] for name in ("rows", "tables", "tally", "models") if name in output.facts}
+    )
     own = output.tables().get(output.name)
     fates = [(table, "rows", "read", read["rows"]) for table, read in facts.get("tables", {}).items() if "rows" in read]
     fates += [
@@ -41,6 +43,8 @@ def describe(output: Output) -> Description:
         for fate, reasons in tally.items()
         for reason, rows in reasons.items()
     ]
+    # A line that is there at all would tell a few rows from none.
+    fates = [fate for fate in fates if isinstance(fate[-1], int)]
     columns = {field.name: str(field.type) for field in pq.read_schema(own.paths[0])} if own else {}
     notes = headlines(output.folder.parent) if output.name == "report" else _model_lines(facts.get("models", {}))
     # Plots come from the copy that is fit to share, and from no other.

@@ -17,21 +17,24 @@ _METRICS = {
 }
 
 
-def model_card(info: ModelInfo, kept: int, removed: int, threshold: float | None) -> str:
+def model_card(info: ModelInfo, kept: int, refitted: bool, threshold: float | None) -> str:
     task = info.task
     rare = f"It holds no patient's rows, and no code of fewer than {FEWEST_PATIENTS} patients."
     if info.rare_tokens_kept:
         rare = (
             f"**It keeps the codes of fewer than {FEWEST_PATIENTS} patients, and may be as confidential as its data.**"
         )
-    elif removed:
-        rare += f" It was fitted again without {removed:,} such codes, and the figures below are of that fit."
+    elif refitted:
+        rare += (
+            " It was fitted again without such codes, and on a rounded number of outcomes. The figures below are of "
+            "that fit."
+        )
     training = "\n".join(
         f"| {title} | {case_mix.cell(name, info.training[name])} |" for name, title in case_mix.TITLES.items()
     )
     measured = "\n".join(f"| {title} | {interval(info.performance[name])} |" for name, title in _METRICS.items())
     synthetic = "**Fitted to synthetic data. Its risks say nothing of real patients.**" * info.synthetic
-    flags = "It has no threshold." if threshold is None else f"It flags risks of {threshold:.3f} or more."
+    flags = "It has no threshold." if threshold is None else f"It flags risks of {threshold:.3g} or more."
     tested = f"{shown(info.performance['samples'])} samples, with {shown(info.performance['outcomes'])} outcomes"
     if info.too_few_outcomes:
         tested = "**They have fewer than 100 outcomes, which is too few to tell how good the model is**"
@@ -64,7 +67,7 @@ ehrvec predict THIS_FOLDER SOURCE --out risks.csv
 
 ## On its own test patients
 
-{tested}. Brackets hold 95% intervals.
+{tested}. Brackets hold 95% intervals. Counts are rounded, and rates are computed from the rounded counts.
 
 | | |
 |---|--:|

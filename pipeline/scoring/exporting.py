@@ -14,13 +14,12 @@ from ehrvec.pipeline.evaluation.stages import RESULTS, evaluation, read_results
 from ehrvec.pipeline.evaluation.verdict import FEWEST_OUTCOMES, featured
 from ehrvec.pipeline.extract.frozen import (
     CARD,
-    CONTENTS,
     FIT,
-    INFO,
     ROLLUPS,
     ModelInfo,
     is_validated,
     patients_fingerprint,
+    write_model_info,
 )
 from ehrvec.pipeline.learning.bundle import Bundle
 from ehrvec.pipeline.learning.fits import Fit, Summary, TrainingData, fit_files
@@ -29,10 +28,14 @@ from ehrvec.pipeline.scoring.card import model_card
 from ehrvec.pipeline.scoring.case_mix import case_mix
 from ehrvec.pipeline.scoring.refitting import on_test_patients, refit, still_known
 from ehrvec.pipeline.settings.learning import ModelName
-from ehrvec.pipeline.store.manifest import Facts, sha256
+from ehrvec.pipeline.settings.task import DATES
+from ehrvec.pipeline.store.manifest import Facts, seed_for
 from ehrvec.pipeline.store.output import Files, Output, recorded_settings
 from ehrvec.pipeline.store.stage import Job, Plan, Skip, job, stage
 from ehrvec.pipeline.store.work import Work
+
+FEWEST_AS_FITTED = 100
+"""Training patients of each class, below which a model's risks tell how many there were."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,11 @@ class Export:
     fit: Files
     rollups: Files
     known_codes: Facts
+    smaller_class: int
+    """In training patients."""
     validation_patients: int
     draws: int
+    seed: int
 
     @classmethod
     def of(cls, outputs: Mapping[str, Output], name: str | None, keep_rare: bool) -> "Export":
@@ -52,16 +58,17 @@ class Export:
         name = name or featured(results)
         if name not in results["models"]:
             raise EhrvecError(f"This build has no fitted model {name!r}. It has: {', '.join(results['models'])}.")
-        settings, extract = recorded_settings(outputs), outputs["extract"].facts
+        settings, extract, sides = recorded_settings(outputs), outputs["extract"].facts, outputs["cohort"].facts
         info = ModelInfo(
             ehrvec_version=version("ehrvec"),
             model=cast(ModelName, name),
             format=extract["format"],
             synthetic=extract["synthetic"],
-            # The data end is of one extract, and a path is of one site.
-            task=settings.task.model_copy(update={"data_end": None, "table": None}),
+            # A path is of one site.
+            task=settings.task.model_copy(update=dict.fromkeys([*DATES, "table"])),
             split=settings.split,
             codes=settings.codes,
+            **settings.model_dump(include={"stays"} & settings.model_fields_set),
             patients_fingerprint=patients_fingerprint(extract),
             training=shareable(case_mix(results, "train") | {"known_codes": known_shares(outputs["features"].facts)}),
             performance=shareable(results["test"] | results["models"][name]),
@@ -71,40 +78,53 @@ class Export:
         )
         return cls(
             info,
-            replace(
-                TrainingData.of(outputs, settings.evaluation.threshold),
-                fewest_patients=0 if keep_rare else FEWEST_PATIENTS,
-            ),
+            TrainingData.of(outputs, settings.evaluation.threshold),
             outputs[name].files(*fit_files(0)),
             outputs["rollups"].table(),
             outputs["features"].facts["known_codes"],
-            outputs["cohort"].facts.get("validation", {"samples": count(0)})["samples"]["patients"],
+            min(sides["train"][label]["patients"] for label in ("positive", "negative")),
+            sides.get("validation", {"samples": count(0)})["samples"]["patients"],
             settings.evaluation.bootstrap_draws,
+            seed_for(settings.seed, "bootstrap"),
         )
 
     def write(self, work: Work) -> None:
-        folder, info, fewest = work.folder, self.info, self.data.fewest_patients
-        bundle, fit, rollups = self.data.bundle(), Fit.load(*self.fit.paths), self.rollups.read()
-        if len(bundle.vocabulary) < 2:
-            raise EhrvecError(
-                f"Hardly a code of this model has {FEWEST_PATIENTS} training patients, so it cannot be shared."
-            )
-        if removed := len(Bundle.load(self.data.fitted_bundle.folder).vocabulary) - len(bundle.vocabulary):
-            fit = refit(work, fit.estimator, self.data)
-            performance = info.performance | shareable(on_test_patients(fit, self.data, self.draws))
-            training = info.training | {"known_codes": shareable(still_known(self.data, self.known_codes))}
-            info = info.model_copy(update={"performance": performance, "training": training})
-        # A threshold is the risk of one validation sample.
-        threshold = fit.summary.threshold if self.validation_patients >= fewest else None
-
+        folder, info, data, fit = work.folder, self.info, self.data, Fit.load(*self.fit.paths)
+        rollups = self.rollups.read()
+        if not info.rare_tokens_kept:
+            info, data, fit = self._for_sharing(work, fit)
+            rollups = rollups.filter(pc.greater_equal(rollups["patients"], FEWEST_PATIENTS))
+        bundle, threshold = data.bundle(), fit.summary.threshold
         Bundle(bundle.vocabulary.drop_columns(["patients", "contexts"]), bundle.scaling).save(folder)
-        shared = rollups.filter(pc.greater_equal(rollups["patients"], fewest))
-        pq.write_table(shared.select(["token", "stands_as"]), folder / ROLLUPS)
+        pq.write_table(rollups.select(["token", "stands_as"]), folder / ROLLUPS)
+        fit.estimator.forget_training()
         fit.estimator.save(folder / FIT[0])
         Summary(threshold=threshold, validation_loss=None, history=[]).write(folder / FIT[1])
-        info = info.model_copy(update={"files": {name: sha256(folder / name) for name in CONTENTS}})
-        (folder / CARD).write_text(model_card(info, len(bundle.vocabulary), removed, threshold), "utf-8")
-        info.write(folder / INFO)
+        (folder / CARD).write_text(model_card(info, len(bundle.vocabulary), data.for_sharing, threshold), "utf-8")
+        write_model_info(folder, info)
+
+    def _for_sharing(self, work: Work, fit: Fit) -> tuple[ModelInfo, TrainingData, Fit]:
+        """The fit as it may be shared, with its own figures and what it was trained on."""
+        data, training = replace(self.data, for_sharing=True), self.info.training
+        known = len(data.bundle().vocabulary)
+        if self.smaller_class < FEWEST_PATIENTS:
+            raise _unshareable(f"Fewer than {FEWEST_PATIENTS} training patients have the outcome, or lack it")
+        if known < 2:
+            raise _unshareable(f"Hardly a code of this model has {FEWEST_PATIENTS} training patients")
+        if known < len(self.data.bundle().vocabulary) or self.smaller_class < FEWEST_AS_FITTED:
+            fit = refit(work, fit.estimator, data)
+            training = training | {"known_codes": shareable(still_known(data, self.known_codes))}
+        else:
+            data = self.data
+        # A threshold is the risk of one validation sample, which its last digits would single out.
+        exact = fit.summary.threshold if self.validation_patients >= FEWEST_PATIENTS else None
+        fit = replace(fit, summary=fit.summary.model_copy(update={"threshold": exact and float(f"{exact:.3g}")}))
+        performance = shareable(on_test_patients(fit, data, self.draws, self.seed))
+        return self.info.model_copy(update={"training": training, "performance": performance}), data, fit
+
+
+def _unshareable(cause: str) -> EhrvecError:
+    return EhrvecError(f"{cause}, so the model cannot be shared. For your own use, export it with --keep-rare.")
 
 
 @stage("scoring", deps=(evaluation,), kinds=("pytorch",))

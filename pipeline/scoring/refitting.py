@@ -1,4 +1,4 @@
-"""Fitting a model again without its rare tokens. Striking them out would change its risks unmeasured."""
+"""Fitting a model again so that it can be shared, and measuring the model that is exported."""
 
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,7 @@ def refit(work: Work, estimator: "RiskModel", data: TrainingData) -> Fit:
     return data.fit(work, type(estimator).__name__, replace(estimator, **given))
 
 
-def on_test_patients(fit: Fit, data: TrainingData, draws: int) -> Facts:
+def on_test_patients(fit: Fit, data: TrainingData, draws: int, seed: int) -> Facts:
     rows, samples = data.side("test")
     outcomes, risk, threshold = (
         Outcomes.of(rows["subject_id"], rows["label"]),
@@ -34,7 +34,8 @@ def on_test_patients(fit: Fit, data: TrainingData, draws: int) -> Facts:
         fit.summary.threshold,
     )
     scored = Scored(outcomes, risk.astype(np.float64), None if threshold is None else risk >= threshold)
-    return measure_model([scored], [], np.array([0.5]), Bootstrap(outcomes.patient_of, draws, 0)).metrics
+    bootstrap = Bootstrap(outcomes.patient_of, draws, seed)
+    return outcomes.sizes() | measure_model([scored], [], np.array([0.5]), bootstrap).metrics
 
 
 def still_known(data: TrainingData, known_codes: Facts) -> Facts:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ehrvec.models.neighbours import nearest
 from ehrvec.models.search import unit_rows
 from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, Tagged, code, figure
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, Tagged, code, figure, public, row
 from ehrvec.pipeline.learning.ragged import token_matrix
 from ehrvec.pipeline.similarity.published import PUBLISHED
 from ehrvec.pipeline.similarity.vocabulary import Vocabulary
@@ -55,7 +55,7 @@ def _neighbours(vocabulary: Vocabulary, at: int, among: NDArray[np.bool_] | None
         }
         for other, cosine in zip(order[:3], cosines, strict=False)
     ]
-    return {"code": _named(vocabulary, at), "neighbours": listed}
+    return row({"code": _named(vocabulary, at), "neighbours": listed}, vocabulary.patients[at])
 
 
 def _map(vocabulary: Vocabulary, chosen: list[int]) -> list[Facts]:
@@ -63,14 +63,18 @@ def _map(vocabulary: Vocabulary, chosen: list[int]) -> list[Facts]:
     if len(chosen) < 3:
         return []
     units = unit_rows(vocabulary.vectors[chosen])
+    everyone = max(vocabulary.patients)
     left, sizes, _ = np.linalg.svd(units - units.mean(axis=0), full_matrices=False)
     return [
-        {
-            "code": _named(vocabulary, at),
-            "kind": vocabulary.tokens[at][:2],
-            "x": figure(x, vocabulary.patients[at]),
-            "y": figure(y, vocabulary.patients[at]),
-        }
+        row(
+            {
+                "code": _named(vocabulary, at),
+                "kind": vocabulary.tokens[at][:2],
+                "x": figure(x, vocabulary.patients[at], everyone),
+                "y": figure(y, vocabulary.patients[at], everyone),
+            },
+            vocabulary.patients[at],
+        )
         for at, (x, y) in zip(chosen, left[:, :2] * sizes[:2], strict=True)
     ]
 
@@ -81,16 +85,16 @@ def _published(vocabulary: Vocabulary) -> list[Facts]:
     for table, entries in PUBLISHED.items():
         for entry, neighbours in entries.items():
             for published_rank, neighbour in enumerate(neighbours, 1):
-                row: Facts = {"table": table, "entry": entry, "neighbour": neighbour, "published_rank": published_rank}
                 first, second = _counterpart(vocabulary, entry), _counterpart(vocabulary, neighbour)
                 if first is None or second is None or first == second:
-                    rows.append(row | {"here": None})
                     continue
                 order, _ = nearest(vocabulary.vectors, first, drugs if table == 3 else None)
                 patients = min(vocabulary.patients[first], vocabulary.patients[second])
                 rank = f"{order.tolist().index(second) + 1} of {len(order):,}"
                 matched = {"entry": _named(vocabulary, first), "neighbour": _named(vocabulary, second)}
-                rows.append(row | {"here": matched | {"rank": code(rank, patients)}})
+                pair = {"table": public(table), "entry": entry, "neighbour": neighbour}
+                here = {"published_rank": public(published_rank), "here": matched | {"rank": code(rank, patients)}}
+                rows.append(row(pair | here, patients))
     return rows
 
 
@@ -115,18 +119,21 @@ def compare_admissions(work: Work, tables: dict[str, Files], embedding: Files) -
     vocabulary, patients = Vocabulary.read(embedding), admitted["patients"].to_pylist()
     weights = token_matrix(admitted["drugs"], embedding.read(["token"])["token"].combine_chunks(), admitted["weights"])
     means = unit_rows(weights @ vocabulary.vectors)
-    names = [label(row["token"], row["name"]) for row in admitted.select(["token", "name"]).to_pylist()]
+    names = [label(one["token"], one["name"]) for one in admitted.select(["token", "name"]).to_pylist()]
 
     # Where enough categories may be shared, both copies of the report list the same pairs.
     shareable = sum(theirs >= FEWEST_PATIENTS for theirs in patients)
     compared = shareable if shareable >= PAIRS_SHOWN else sum(theirs >= 2 for theirs in patients)
     pairs = sorted(combinations(range(compared), 2), key=lambda pair: -float(means[pair[0]] @ means[pair[1]]))
     rows = [
-        {
-            "first": code(names[first], patients[first]),
-            "second": code(names[second], patients[second]),
-            "cosine": figure(means[first] @ means[second], patients[first], patients[second]),
-        }
+        row(
+            {
+                "first": code(names[first], patients[first]),
+                "second": code(names[second], patients[second]),
+                "cosine": figure(means[first] @ means[second], patients[first], patients[second]),
+            },
+            min(patients[first], patients[second]),
+        )
         for first, second in pairs
     ]
     shown = min(PAIRS_SHOWN, len(rows) // 2)

@@ -1,7 +1,7 @@
 """The common tables, which look the same whatever the source."""
 
 from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.disclosure import number
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, number
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.extract.frozen import frozen_model, info_of, patients_fingerprint
 from ehrvec.pipeline.extract.stages import extract, reference
@@ -13,6 +13,7 @@ from ehrvec.pipeline.tables.running import by_bucket
 from ehrvec.sql import source_sql
 
 MOST_LOST, MOST_UNCLASSIFIED = 0.05, 0.01
+FEW_ROWS = 40
 FEW_DROPPED = Check(
     "few_rows_are_lost", "At most 5% of a table's rows are dropped, or lack what results rest on.", blocking=False
 )
@@ -25,7 +26,9 @@ _GRAVE = ("ends on its first day", "unknown visit", "no sex")
 def _warn_of_losses(plan: Plan, work: Work, table: Output) -> Facts:
     said = []
     for origin, fates in sorted(table.facts.get("tally", {}).items()):
-        most = MOST_LOST * number(fates["rows"]["read"])
+        read = number(fates["rows"]["read"])
+        # Of a hundred or two, a warning of "over 5%" would tell what a hidden count is.
+        most = max(MOST_LOST * read, FEWEST_PATIENTS - 1 if read > FEW_ROWS else 0)
         if "dropped" in fates and number(fates["rows"]["dropped"]) > most:
             reason = max(fates["dropped"], key=lambda reason: number(fates["dropped"][reason]))
             said.append(f"Over 5% of {origin} is dropped (mostly: {reason}).")

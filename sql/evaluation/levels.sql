@@ -1,5 +1,5 @@
--- One row a side, outcome and level of sex, race or prior stay: its samples and patients, and the patients of the
--- other levels. Every column lists every level, the commonest first: an order by name would hint at withheld ones.
+-- One row a side, outcome and level of sex, race or prior stay: its samples and patients.
+-- Every column lists every level, the commonest first: an order by name would hint at withheld ones.
 WITH listed AS (
     SELECT
         side,
@@ -38,10 +38,7 @@ SELECT
     overall.level,
     overall.patients AS patients_overall,
     coalesce(counted.samples, 0) AS samples,
-    coalesce(counted.patients, 0) AS patients,
-    coalesce(
-        sum(counted.patients) OVER (PARTITION BY headings.side, headings.outcome, overall.attribute), 0
-    ) - coalesce(counted.patients, 0) AS other_patients
+    coalesce(counted.patients, 0) AS patients
 FROM headings
 CROSS JOIN overall
 LEFT JOIN counted

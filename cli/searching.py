@@ -37,7 +37,7 @@ def neighbours(
 
 def similar(
     out: options.Build,
-    patient: Annotated[int | None, Option(metavar="ID", help="Without --day, their latest stay is compared.")] = None,
+    patient: Annotated[str | None, Option(metavar="ID", help="Without --day, their latest stay is compared.")] = None,
     day: Annotated[str | None, Option(metavar="D", help="One day of that patient, as YYYY-MM-DD.")] = None,
     stay: Annotated[bool, Option("--stay", help="Compare the whole stay that holds the day.")] = False,
     drug: Annotated[

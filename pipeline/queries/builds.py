@@ -1,6 +1,7 @@
-"""What all queries share: opening a build, and answering with a DataFrame."""
+"""What all queries share: opening a build, patients' ids, and answering with a DataFrame."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Record = dict[str, Any]
+_NO_SUCH_PATIENT = "There is no such patient in this extract. Give a subject_id, or in OMOP a person_id."
 
 
 def open_build(out: Path | str, *assets: str) -> dict[str, Output]:
@@ -33,10 +35,61 @@ def frame(records: Sequence[Record], columns: Sequence[str]) -> "pd.DataFrame":
     return pd.DataFrame(list(records), columns=list(columns))
 
 
+class PatientIds:
+    """The ids that the user knows patients by. Where the extract's are text, tables hold a number made from each."""
+
+    def __init__(self, outputs: Mapping[str, Output]) -> None:
+        import pyarrow.parquet as pq
+
+        files = outputs["patients"].table()
+        # An output folder need not have source_id.
+        self._table = files.read(sorted({"source_id", "subject_id"}.intersection(pq.read_schema(files.paths[0]).names)))
+        self._text: dict[int, str] = {}
+        if "source_id" in self._table.column_names and self._table["source_id"].null_count < len(self._table):
+            self._text = dict(
+                zip(*(self._table[name].to_pylist() for name in ("subject_id", "source_id")), strict=True)
+            )
+        self._numbers = {text: number for number, text in self._text.items()}
+
+    def number(self, patient: int | str) -> int:
+        """The subject_id that this id stands for, whether or not anyone has it."""
+        typed = str(patient).strip()
+        if typed in self._numbers:
+            return self._numbers[typed]
+        # Among text ids, 007 is not 7.
+        if re.fullmatch(r"-?[1-9][0-9]*" if self._text else r"[-+]?[0-9]+", typed):
+            return int(typed)
+        if self._text:
+            raise EhrvecError(_NO_SUCH_PATIENT)
+        raise EhrvecError(
+            "There is no such patient in this extract, where a patient's id is a whole number. Take it from a column "
+            "of integers, which keeps every digit."
+        )
+
+    def known(self, patient: int | str) -> int:
+        number = self.number(patient)
+        if number not in self._table["subject_id"].to_pylist():
+            raise EhrvecError(_NO_SUCH_PATIENT)
+        return number
+
+    def shown(self, subject_id: int) -> int | str:
+        return self._text.get(subject_id, int(subject_id))
+
+
+def subject_id_of(outputs: Mapping[str, Output], patient: int | str) -> int:
+    """The subject_id of a patient of this build, who is named by the extract's own id or by that subject_id."""
+    return PatientIds(outputs).known(patient)
+
+
+def shown_ids(outputs: Mapping[str, Output], subject_ids: Iterable[int]) -> list[int | str]:
+    """These patients' ids as the extract writes them."""
+    return list(map(PatientIds(outputs).shown, subject_ids))
+
+
 def no_such_patient(outputs: Mapping[str, Output], patient: int) -> EhrvecError | None:
     if patient in outputs["patients"].table().read(["subject_id"])["subject_id"].to_pylist():
         return None
-    return EhrvecError("There is no such patient in this extract. Give a subject_id, or in OMOP a person_id.")
+    return EhrvecError(_NO_SUCH_PATIENT)
 
 
 def as_id(patient: int | str) -> int:

@@ -1,7 +1,7 @@
 """The most similar other patients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 
 from ehrvec.models.search import Vectors
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.queries.builds import Record, as_date, as_id, frame, no_such_patient, open_build
+from ehrvec.pipeline.queries.builds import PatientIds, Record, as_date, frame, open_build
 from ehrvec.pipeline.queries.codes import find_code
 from ehrvec.pipeline.similarity.stored import StoredVectors
 from ehrvec.pipeline.similarity.vocabulary import Vocabulary
@@ -29,7 +29,7 @@ _TABLES = {"treatment": ("treatment_vectors", "day"), "patient2vec": ("patient_v
 class Query:
     """A patient's day; with `stay`, the whole stay that holds it; without a day, their latest stay; or some drugs."""
 
-    patient: int | None = None
+    patient: int | str | None = None
     day: date | str | None = None
     stay: bool = False
     drugs: Sequence[str] = ()
@@ -40,11 +40,12 @@ class _Asked:
     vector: Vectors
     drugs: set[str]
     described: Record
+    subject_id: int | None = None
 
 
 def similar(
     out: Path | str,
-    patient: int | None = None,
+    patient: int | str | None = None,
     day: date | str | None = None,
     *,
     stay: bool = False,
@@ -65,6 +66,7 @@ class PatientSearch:
         self.by = by
         asset, self._day = _TABLES[by]
         self._outputs = open_build(out, asset, "glossary")
+        self._ids = PatientIds(self._outputs)
         self.stored = StoredVectors(self._outputs[asset].table())
         self.synthetic: bool = self._outputs["extract"].facts["synthetic"]
 
@@ -81,12 +83,9 @@ class PatientSearch:
             raise EhrvecError("top must be at least 1.")
         if not queries:
             return []
-        queries = [
-            query if query.patient is None else replace(query, patient=as_id(query.patient)) for query in queries
-        ]
         asked = [self._of_drugs(query) if query.drugs else self._of_patient(query) for query in queries]
         found = self.stored.index.search(
-            np.stack([one.vector for one in asked]), top, [query.patient for query in queries]
+            np.stack([one.vector for one in asked]), top, [one.subject_id for one in asked]
         )
         numbers = [int(row) for hits in found for row in hits.rows]
         rows = iter(self.stored.rows(numbers, ["subject_id", self._day, "drugs", "diagnosis_codes"]))
@@ -101,7 +100,8 @@ class PatientSearch:
     def _hit(self, asked: _Asked, rank: int, cosine: float, row: Record) -> Record:
         theirs = set(row["drugs"])
         lists = row["diagnosis_codes"], asked.drugs & theirs, asked.drugs - theirs, theirs - asked.drugs
-        values = rank, row["subject_id"], row[self._day], min(float(cosine), 1.0), *map(self._labels, lists)
+        patient = self._ids.shown(row["subject_id"])
+        values = rank, patient, row[self._day], min(float(cosine), 1.0), *map(self._labels, lists)
         return dict(zip(COLUMNS, values, strict=True))
 
     def _labels(self, tokens: Sequence[str] | set[str]) -> list[str]:
@@ -132,19 +132,20 @@ class PatientSearch:
             raise EhrvecError("Give a patient, or a list of drugs.")
         if self.by == "patient2vec" and (query.day or query.stay):
             raise EhrvecError("A Patient2Vec vector is of a patient's latest sample. Leave out the day and the stay.")
-        numbers: Sequence[int] = self.stored.index.patients.rows_of(query.patient)
+        subject_id = self._ids.number(query.patient)
+        numbers: Sequence[int] = self.stored.index.patients.rows_of(subject_id)
         if not numbers:
+            self._ids.known(query.patient)
             cause = "no day with a known drug" if self.by == "treatment" else "no sample in the cohort"
-            raise no_such_patient(self._outputs, query.patient) or EhrvecError(
-                f"That patient has {cause}, and so no vector."
-            )
+            raise EhrvecError(f"That patient has {cause}, and so no vector.")
         if self.by == "treatment":
             numbers = self._days(query, numbers)
         rows = self.stored.rows(numbers, [self._day, "drugs", "diagnosis_codes", "vector"])
         drugs = {drug for row in rows for drug in row["drugs"]}
-        described = {"subject_id": query.patient, "first_day": rows[0][self._day], "last_day": rows[-1][self._day]}
+        described: Record = {"subject_id": self._ids.shown(subject_id)}
+        described |= {"first_day": rows[0][self._day], "last_day": rows[-1][self._day]}
         described |= {"diagnoses": self._labels(rows[-1]["diagnosis_codes"]), "drugs": self._labels(drugs)}
-        return _Asked(np.mean([row["vector"] for row in rows], axis=0, dtype=np.float32), drugs, described)
+        return _Asked(np.mean([row["vector"] for row in rows], axis=0, dtype=np.float32), drugs, described, subject_id)
 
     def _days(self, query: Query, numbers: Sequence[int]) -> list[int]:
         """The rows of the day or the stay that is asked for. The days of one stay are all known on its last."""

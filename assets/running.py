@@ -1,5 +1,7 @@
 """Materializing a selection of the assets in this process."""
 
+import signal
+import threading
 from collections.abc import Iterable
 
 import dagster as dg
@@ -8,11 +10,36 @@ from ehrvec.assets.definitions import FAILED_CHECK, Watcher, stage_definitions
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.store.building import Built
+from ehrvec.pipeline.store.work import Progress, no_progress
+
+
+class _Caller:
+    """Passes on what happens, and keeps SIGTERM as the calling program set it.
+
+    Dagster makes SIGTERM act as Ctrl-C, which waits for running jobs, and leaves it so after the run.
+    """
+
+    def __init__(self, watcher: Watcher | None) -> None:
+        self._watcher, self._on_sigterm = watcher, signal.getsignal(signal.SIGTERM)
+
+    def restore_sigterm(self) -> None:
+        if self._on_sigterm is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, self._on_sigterm)
+
+    def started(self, asset: str) -> Progress:
+        self.restore_sigterm()
+        return self._watcher.started(asset) if self._watcher else no_progress
+
+    def finished(self, built: Built) -> None:
+        if self._watcher:
+            self._watcher.finished(built)
 
 
 def materialize(settings: Settings, select: Iterable[str] | None = None, watcher: Watcher | None = None) -> None:
     """Build every asset, or the named ones and all that they need. Raises EhrvecError at the first refusal."""
-    definitions = stage_definitions(settings, watcher=watcher)
+    caller = _Caller(watcher)
+    definitions = stage_definitions(settings, watcher=caller)
     try:
         dg.materialize(
             [asset for asset in definitions.assets or () if isinstance(asset, dg.AssetsDefinition)],
@@ -25,3 +52,5 @@ def materialize(settings: Settings, select: Iterable[str] | None = None, watcher
         if check := failure.metadata.get(FAILED_CHECK):
             raise CheckFailedError(str(check.value), str(failure.description)) from None
         raise EhrvecError(failure.description) from None
+    finally:
+        caller.restore_sigterm()

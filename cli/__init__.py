@@ -10,6 +10,7 @@ import typer
 
 from ehrvec.cli import building, searching, serving, snapshot, synthetic, using
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.store.temporary import clear_abandoned
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -47,6 +48,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
+        clear_abandoned()
         app()
     except (EhrvecError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -4,13 +4,13 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from ehrvec.cli import options
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.store.temporary import private_folder
 
 if TYPE_CHECKING:
     from ehrvec.pipeline.settings import Settings
@@ -60,8 +60,8 @@ def check(
     from ehrvec.pipeline.settings import load_settings
     from ehrvec.pipeline.store.output import read_outputs
 
-    with TemporaryDirectory(prefix="ehrvec-check-") as scratch:
-        settings = load_settings(config, task, source=source, out=out or Path(scratch), reference=reference)
+    with private_folder() as scratch:
+        settings = load_settings(config, task, source=source, out=out or scratch, reference=reference)
         _build(settings, ["cohort"], lists_assets=False)
         found = exact(quality_findings(read_outputs(settings.out, "cohort")))
     if as_json:

@@ -43,15 +43,14 @@ class Builds:
             raise EhrvecError("Rebuilds need rebuilds.inbox, or a source to watch.")
         if self.folder.is_relative_to(watched) or watched.is_relative_to(self.folder):
             raise EhrvecError(f"{self.folder} and {watched} lie one inside the other. Set rebuilds.builds elsewhere.")
-        if (self.folder / LEDGER).exists():
-            return
-        self.folder.mkdir(parents=True, exist_ok=True)
-        if any(not path.name.startswith((".", "lost+found")) for path in self.folder.iterdir()):
-            raise EhrvecError(
-                f"{self.folder} holds files but no {LEDGER}. Set rebuilds.builds to a new or empty folder."
-            )
+        if not (self.folder / LEDGER).exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if any(not path.name.startswith((".", "lost+found")) for path in self.folder.iterdir()):
+                raise EhrvecError(
+                    f"{self.folder} holds files but no {LEDGER}. Set rebuilds.builds to a new or empty folder."
+                )
+            self.write(Ledger(entries=[]))
         ignore_in_git(self.folder)
-        self.write(Ledger(entries=[]))
 
     def read(self) -> Ledger:
         ledger = Ledger.read(self.folder / LEDGER)

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.store.access import restrict, with_folders
-from ehrvec.pipeline.store.disk import draft_name, replace_text
+from ehrvec.pipeline.store.disk import draft_name
 from ehrvec.pipeline.store.folder import DEMO_EXTRACT, IDENTITY, WORK, Identity, read_identity
 from ehrvec.pipeline.store.holding import entrance, refuse_other_runs
 from ehrvec.pipeline.store.manifest import MANIFEST, Manifest
 
 IGNORE = ".gitignore"
-_HARMLESS = {".DS_Store", "lost+found", IGNORE, draft_name(IGNORE), draft_name(IDENTITY)}
+_HARMLESS = {".DS_Store", "lost+found", IGNORE, draft_name(IDENTITY)}
 
 
 def claim(out: Path, wanted: Identity, group_access: bool = False) -> Identity:
@@ -25,16 +25,24 @@ def claim(out: Path, wanted: Identity, group_access: bool = False) -> Identity:
             _refuse_another_study(out, held, wanted)
         elif held != wanted:
             refuse_other_runs(out)
-            ignore_in_git(out)
             wanted.write(out / IDENTITY)
             held = wanted
+        ignore_in_git(out)
         _set_access(out, group_access)
     return held or wanted
 
 
 def ignore_in_git(folder: Path) -> None:
-    if not (folder / IGNORE).exists():
-        replace_text(folder / IGNORE, "*\n")
+    """Git follows the last pattern that matches, so `*` must come last. The user's own lines stay."""
+    file = folder / IGNORE
+    if file.is_symlink():
+        file.unlink()  # Git does not follow the link, and its target is not ours to change.
+    own = file.read_bytes() if file.exists() else b""
+    if own.splitlines()[-1:] == [b"*"]:
+        return
+    # Appending cannot lose the user's lines, even on a full disk.
+    with file.open("ab") as lines:
+        lines.write(b"\n*\n" if own and not own.endswith(b"\n") else b"*\n")
 
 
 def _holds_other_files(out: Path) -> bool:

@@ -1,41 +1,35 @@
 """Dagster's config schema, derived from the settings so that no field is declared twice."""
 
+import json
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 import dagster as dg
 from pydantic import BaseModel
 
-from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.settings.loading import with_changes
 
+def config_schema(settings: BaseModel) -> dict[str, dg.Field]:
+    """A field for each of the model's, with its description.
 
-def config_schema(defaults: BaseModel) -> dict[str, dg.Field]:
-    """A field for each of the model's, with its description, and its value in `defaults` as the default."""
-    values = defaults.model_dump(mode="json")
+    Only what `settings` sets is a default in Dagster. Dagster fills defaults in, and after that a value that a run gave
+    could not be told from one that it left to a preset.
+    """
+    values = settings.model_dump(mode="json")
     fields = {}
-    for name, field in type(defaults).model_fields.items():
-        value = getattr(defaults, name)
+    for name, field in type(settings).model_fields.items():
+        value, is_set = getattr(settings, name), name in settings.model_fields_set
         if isinstance(value, BaseModel):
-            fields[name] = dg.Field(config_schema(value), description=type(value).__doc__)
+            # With is_required=None, Dagster takes a section's default from its fields.
+            fields[name] = dg.Field(
+                config_schema(value), is_required=None if is_set else False, description=type(value).__doc__
+            )
+        elif is_set:
+            fields[name] = dg.Field(_dagster_type(field.annotation), values[name], description=field.description)
         else:
-            kind = _dagster_type(field.annotation)
-            fields[name] = dg.Field(kind, default_value=values[name], description=field.description)
+            default = "" if value is None else f" Default: {json.dumps(values[name])}."
+            description = f"{field.description}{default}"
+            fields[name] = dg.Field(_dagster_type(field.annotation), is_required=False, description=description)
     return fields
-
-
-def settings_from(config: dict[str, Any], defaults: Settings) -> Settings:
-    """Dagster fills in every field. Only those that a run changed count as set, so that a preset can set the others."""
-    changes = _changed(config, defaults.model_dump(mode="json"))
-    return with_changes(defaults, changes)
-
-
-def _changed(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _changed(value, defaults[key]) if isinstance(value, dict) else value
-        for key, value in values.items()
-        if value != defaults[key]
-    }
 
 
 def _dagster_type(annotation: Any) -> Any:

@@ -8,12 +8,14 @@ from typing import Protocol
 
 import dagster as dg
 
-from ehrvec.assets.config import config_schema, settings_from
-from ehrvec.assets.results import materialized
+from ehrvec.assets.config import config_schema
+from ehrvec.assets.results import check_results, materialization, materialized
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.graph import STAGES
 from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.loading import with_changes
 from ehrvec.pipeline.store.building import Built, Study
+from ehrvec.pipeline.store.earlier import kept_message
 from ehrvec.pipeline.store.stage import Stage
 from ehrvec.pipeline.store.work import Progress
 from ehrvec.pipeline.study import open_study
@@ -40,7 +42,7 @@ class _StudyResource:
 
     def open(self, progress: Progress) -> Study:
         if not self._study:
-            study = open_study(settings_from(self._context.resource_config, self._defaults), progress)
+            study = open_study(with_changes(self._defaults, self._context.resource_config), progress)
             # Under a multiprocess executor each step has a resource of its own, and they share the lock by the run.
             self._until_the_end.enter_context(study.hold(self._context.run.run_id if self._context.run else None))
             self._study = study
@@ -75,13 +77,20 @@ def _asset(
     stage: Stage, prefix: Sequence[str], upstream: Sequence[dg.AssetKey], resource_key: str, watcher: Watcher | None
 ) -> dg.AssetsDefinition:
     key = dg.AssetKey([*prefix, stage.name])
-
-    @dg.asset(
-        key=key,
+    spec = dg.AssetSpec(
+        key,
         deps=[*(dg.AssetKey([*prefix, dep.name]) for dep in stage.deps), *upstream],
         description=stage.description,
         group_name="_".join([*prefix, stage.group]),
         kinds=set(stage.kinds),
+    )
+
+    @dg.multi_asset(
+        name=key.to_python_identifier(),
+        description=stage.description,
+        specs=[spec],
+        # Only then may a check go without a result. It also lets a run ask for checks without their asset.
+        can_subset=bool(stage.checks),
         check_specs=[
             dg.AssetCheckSpec(check.name, asset=key, description=check.description, blocking=check.blocking)
             for check in stage.checks
@@ -90,6 +99,7 @@ def _asset(
     )
     def build(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
         progress = watcher.started(stage.name) if watcher else logged(context.log, stage.name)
+        asked = {check.name for check in context.selected_asset_check_keys}
         try:
             built = getattr(context.resources, resource_key).open(progress).build(stage, progress)
         except EhrvecError as error:
@@ -97,11 +107,18 @@ def _asset(
         else:
             if watcher:
                 watcher.finished(built)
-            yield materialized(stage, built)
+            if built.kept:
+                context.log.warning(kept_message(stage.name, built.kept))
+            checks = [result for result in check_results(built) if result.check_name in asked]
+            if key in context.selected_asset_keys:
+                yield materialized(built, checks)
+            else:
+                context.log_event(materialization(key, built))
+                yield from checks
             return
         # Raised outside the handler, so that no earlier error, which may quote data, hangs on to it.
         failed = {FAILED_CHECK: check} if check in [declared.name for declared in stage.checks] else {}
-        if failed:
+        if check in asked:
             yield dg.AssetCheckResult(passed=False, check_name=check, description=message)
         raise dg.Failure(message, failed, allow_retries=False)
 

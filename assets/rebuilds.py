@@ -12,12 +12,13 @@ import dagster as dg
 from ehrvec.assets.definitions import logged
 from ehrvec.assets.results import events
 from ehrvec.assets.running import materialize
+from ehrvec.pipeline.comparison.stages import comparison
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.graph import STAGES
 from ehrvec.pipeline.operation.builds import LATEST, Builds
 from ehrvec.pipeline.operation.rebuilding import rebuild
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.store.building import Built
+from ehrvec.pipeline.store.earlier import kept_message
 from ehrvec.pipeline.store.work import Progress
 
 DELIVERED_AT = "ehrvec/delivered_at"
@@ -33,8 +34,10 @@ class _Reporter:
         return logged(self.context.log, asset)
 
     def finished(self, built: Built) -> None:
-        for event in events(self.key(self.asset), STAGES[self.asset], built):
+        for event in events(self.key(self.asset), built):
             self.tell(event)
+        if built.kept:
+            self.context.log.warning(kept_message(self.asset, built.kept))
 
     def tell(self, event: dg.AssetMaterialization | dg.AssetCheckEvaluation) -> None:
         self.context.log_event(event)  # type: ignore[arg-type]  # It takes checks too, though its signature omits them.
@@ -77,6 +80,9 @@ def rebuild_job(settings: Settings, prefix: list[str]) -> dg.JobDefinition:
             for outcome in rebuild(
                 Builds.open(settings), reporter.build, float(delivered_at) if delivered_at else None
             ):
+                for check, alarm in outcome.checks.items():
+                    key, severity = reporter.key(comparison.name), dg.AssetCheckSeverity.WARN
+                    reporter.tell(dg.AssetCheckEvaluation(key, check, not alarm, severity=severity, description=alarm))
                 if outcome.kind == "latest":
                     metadata = {"folder": outcome.folder}
                     context.log_event(dg.AssetMaterialization(reporter.key(LATEST), outcome.message, metadata))

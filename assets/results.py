@@ -7,39 +7,48 @@ import dagster as dg
 from ehrvec.pipeline.disclosure import shown
 from ehrvec.pipeline.report.summary import describe
 from ehrvec.pipeline.store.building import Built
-from ehrvec.pipeline.store.stage import Stage
 
 
-def materialized(stage: Stage, built: Built) -> dg.MaterializeResult[None]:
+def check_results(built: Built) -> list[dg.AssetCheckResult]:
+    """A check that did not run has no result, which Dagster shows as skipped."""
     warnings = built.output.facts.get("warnings", {})
-    checks = [
+    return [
         dg.AssetCheckResult(
             check_name=check.name,
             passed=check.name not in warnings,
             description=warnings.get(check.name),
             severity=dg.AssetCheckSeverity.ERROR if check.blocking else dg.AssetCheckSeverity.WARN,
         )
-        for check in stage.checks
+        for check in built.checks
     ]
+
+
+def materialized(built: Built, checks: list[dg.AssetCheckResult]) -> dg.MaterializeResult[None]:
     version = dg.DataVersion(built.output.manifest.version)
     return dg.MaterializeResult(data_version=version, metadata=_metadata(built), check_results=checks)
 
 
-def events(key: dg.AssetKey, stage: Stage, built: Built) -> list[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
-    """The same, for a step that builds assets other than its own."""
-    result, version = materialized(stage, built), {"dagster/data_version": built.output.manifest.version}
+def materialization(key: dg.AssetKey, built: Built) -> dg.AssetMaterialization:
+    """The same, for a step that builds an asset that it was not asked for."""
+    version = {"dagster/data_version": built.output.manifest.version}
+    return dg.AssetMaterialization(key, metadata=_metadata(built), tags=version)
+
+
+def events(key: dg.AssetKey, built: Built) -> list[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
     checks = [
         dg.AssetCheckEvaluation(
             key, str(check.check_name), check.passed, severity=check.severity, description=check.description
         )
-        for check in result.check_results
+        for check in check_results(built)
     ]
-    return [dg.AssetMaterialization(key, metadata=result.metadata, tags=version), *checks]
+    return [materialization(key, built), *checks]
 
 
 def _metadata(built: Built) -> dict[str, Any]:
     output, described = built.output, describe(built.output)
     metadata: dict[str, Any] = {"status": built.status, "seconds": built.seconds, "folder": output.folder}
+    if built.kept:
+        metadata["earlier study"] = built.kept
     if built.synthetic:
         metadata["data"] = "synthetic"
     if described.rows is not None:

@@ -1,5 +1,6 @@
 """Materializing a selection of the assets in this process."""
 
+import logging
 import signal
 import threading
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.store.building import Built
+from ehrvec.pipeline.store.earlier import kept_message
 from ehrvec.pipeline.store.work import Progress, no_progress
 
 
@@ -34,12 +36,21 @@ class _Caller:
     def finished(self, built: Built) -> None:
         if self._watcher:
             self._watcher.finished(built)
+        elif built.kept:
+            logging.getLogger("ehrvec").warning(kept_message(built.output.name, built.kept))
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Dagster remarks on a blocking check that did not apply, once for each asset that follows it."""
+    return "emitted no result" not in record.getMessage()
 
 
 def materialize(settings: Settings, select: Iterable[str] | None = None, watcher: Watcher | None = None) -> None:
     """Build every asset, or the named ones and all that they need. Raises EhrvecError at the first refusal."""
     caller = _Caller(watcher)
     definitions = stage_definitions(settings, watcher=caller)
+    scheduling = logging.getLogger("dagster._core.execution.plan.active")
+    scheduling.addFilter(_is_news)
     try:
         dg.materialize(
             [asset for asset in definitions.assets or () if isinstance(asset, dg.AssetsDefinition)],
@@ -53,4 +64,5 @@ def materialize(settings: Settings, select: Iterable[str] | None = None, watcher
             raise CheckFailedError(str(check.value), str(failure.description)) from None
         raise EhrvecError(failure.description) from None
     finally:
+        scheduling.removeFilter(_is_news)
         caller.restore_sigterm()

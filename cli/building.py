@@ -13,6 +13,7 @@ from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.store.temporary import private_folder
 
 if TYPE_CHECKING:
+    from ehrvec.cli.display import Terminal
     from ehrvec.pipeline.settings import Settings
 
 
@@ -92,19 +93,25 @@ def _print_quality(found: dict[str, Any]) -> None:
 
 def _run(settings: "Settings", select: Sequence[str] | None) -> None:
     started = time.perf_counter()
-    statuses = _build(settings, select)
+    watched = _build(settings, select)
     from ehrvec.pipeline.report.summary import closing_lines
+    from ehrvec.pipeline.store.folder import earlier_studies
     from ehrvec.pipeline.store.output import out_of_date
 
-    done = ", ".join(f"{count} {status}" for status, count in Counter(statuses).most_common())
+    done = ", ".join(f"{count} {status}" for status, count in Counter(watched.statuses).most_common())
     print(f"\nAssets in {settings.out}: {done} ({time.perf_counter() - started:.0f} s)")
-    if select is None or "report" in select:
-        print(*closing_lines(settings.out), sep="\n")
+    closing = closing_lines(settings.out) if select is None or "report" in select else []
+    # The report has the warnings of what it was built from, and not those of the risk list.
+    warnings = [f"Warning: {warning}" for warning in dict.fromkeys(watched.warnings) if warning not in closing]
+    for line in (*warnings, *closing):
+        print(line)
+    if earlier := earlier_studies(settings.out.expanduser()):
+        print(f"Earlier studies, kept until you remove them: {len(earlier)} in {earlier[0].parent}")
     if select and (stale := out_of_date(settings.out)):
         print(f"Now out of date, until a run without --select: {', '.join(stale)}")
 
 
-def _build(settings: "Settings", select: Sequence[str] | None, lists_assets: bool = True) -> list[str]:
+def _build(settings: "Settings", select: Sequence[str] | None, lists_assets: bool = True) -> "Terminal":
     from ehrvec.cli.display import terminal
     from ehrvec.pipeline.graph import selected
     from ehrvec.pipeline.study import open_study
@@ -116,4 +123,4 @@ def _build(settings: "Settings", select: Sequence[str] | None, lists_assets: boo
         from ehrvec.assets import materialize
 
         materialize(settings, select, watcher)
-    return watcher.statuses
+    return watcher

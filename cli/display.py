@@ -28,6 +28,7 @@ class Terminal:
         self._bars, self._lists_assets = bars, lists_assets
         self._bar = bars.add_task("starting", total=None)
         self.statuses: list[str] = []
+        self.warnings: list[str] = []
 
     def started(self, asset: str) -> "Progress":
         self._bars.reset(self._bar, description=asset, total=100)
@@ -44,6 +45,11 @@ class Terminal:
 
     def finished(self, built: "Built") -> None:
         self.statuses.append(built.status.partition(":")[0])
+        self.warnings += built.output.facts.get("warnings", {}).values()
+        if built.kept:
+            from ehrvec.pipeline.store.earlier import kept_message
+
+            self._bars.console.print(kept_message(built.output.name, built.kept), soft_wrap=True)
         rows = shareable(built.output.facts.get("rows"))
         size = "" if rows is None else f"{shown(rows)} rows"
         if self._lists_assets and built.status != "up to date":

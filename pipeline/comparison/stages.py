@@ -67,8 +67,8 @@ def _compare(
     return found | {"warnings": {check: message for check, message in raised.items() if message}}
 
 
-def renumbered_since(folder: Path, outputs: Outputs, settings: Settings) -> dict[str, str]:
-    """The alarm about ids alone, which needs no more of either build than its patients."""
+def renumbered_since(folder: Path, outputs: Outputs, settings: Settings) -> dict[str, str | None]:
+    """The check of ids alone, with its alarm or None. Empty if it cannot run, for want of the earlier patients."""
     try:
         before, now = read_outputs(folder, "patients")["patients"], outputs["patients"]
     except EhrvecError:
@@ -81,4 +81,4 @@ def renumbered_since(folder: Path, outputs: Outputs, settings: Settings) -> dict
         ) as database:
             found = identities(database, before.facts["rows"], now.facts["rows"])
     message = alarms.renumbering(exact(sizes | {"identities": found, "known_by": settings.split.key}))
-    return {alarms.CHECKS["renumbering"].name: message} if message else {}
+    return {alarms.CHECKS["renumbering"].name: message}

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +24,8 @@ from ehrvec.pipeline.store.output import read_outputs
 
 Materialize = Callable[[Settings, Sequence[str]], None]
 """Builds the named assets, or raises."""
+Checked = dict[str, str | None]
+"""Checks by name, each with its alarm, or None if it passed."""
 
 # Long enough to outlast a sensor's glance at the lock.
 SECONDS_FOR_TURN = 2
@@ -35,6 +37,8 @@ class Outcome:
     folder: Path
     message: str
     """Fit to share."""
+    checks: Checked = field(default_factory=dict)
+    """Those of the comparison that ran outside its asset."""
 
 
 def rebuild(builds: Builds, materialize: Materialize, delivered_at: float | None = None) -> Iterator[Outcome]:
@@ -63,7 +67,7 @@ def _attempt(builds: Builds, due: Due, materialize: Materialize) -> Outcome:
     entry = _begin(builds, ledger, due)
     out = builds.folder / entry.folder
     try:
-        alarms = _build(builds, entry, due.delivery, materialize)
+        alarms, checks = _build(builds, entry, due.delivery, materialize)
     except EhrvecError as error:
         entry.attempts[-1] = Attempt(at=time.time(), error=str(error))
         builds.write(ledger)
@@ -81,7 +85,7 @@ def _attempt(builds: Builds, due: Due, materialize: Materialize) -> Outcome:
     else:
         outcome = Outcome("older", out, f"{name} is built in {entry.folder}. Latest stays on a later extract.")
     builds.write(ledger)
-    return outcome
+    return replace(outcome, checks=checks)
 
 
 def _begin(builds: Builds, ledger: Ledger, due: Due) -> Entry:
@@ -105,8 +109,8 @@ def _begin(builds: Builds, ledger: Ledger, due: Due) -> Entry:
     return entry
 
 
-def _build(builds: Builds, entry: Entry, delivery: Delivery, materialize: Materialize) -> list[str]:
-    """Returns the comparison's alarms that hold `latest` back."""
+def _build(builds: Builds, entry: Entry, delivery: Delivery, materialize: Materialize) -> tuple[list[str], Checked]:
+    """Returns the comparison's alarms that hold `latest` back, and the checks that ran outside its asset."""
     rules, out = builds.settings.rebuilds, builds.folder / entry.folder
     reuse = builds.folder / entry.reused if entry.reused else builds.settings.reuse
     assets = list(selected(["risk_list"] if rules.score_only else None))
@@ -118,7 +122,8 @@ def _build(builds: Builds, entry: Entry, delivery: Delivery, materialize: Materi
     outputs = read_outputs(out, *assets)
     entry.content = digest(source_files(outputs))
     raised = outputs["comparison"].facts.get("warnings", {}) if "comparison" in outputs else {}
+    checks: Checked = {}
     if reuse and "patients" in outputs and ("comparison" not in outputs or outputs["comparison"].skipped):
         # Scoring alone, or a changed task, has no comparison. Ids must hold there too.
-        raised = renumbered_since(reuse, outputs, builds.settings)
-    return [raised[CHECKS[alarm].name] for alarm in rules.hold_latest_on if CHECKS[alarm].name in raised]
+        raised = checks = renumbered_since(reuse, outputs, builds.settings)
+    return [message for alarm in rules.hold_latest_on if (message := raised.get(CHECKS[alarm].name))], checks

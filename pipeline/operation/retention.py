@@ -7,7 +7,7 @@ from pathlib import Path
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.operation.builds import Builds
 from ehrvec.pipeline.store.claiming import IGNORE
-from ehrvec.pipeline.store.folder import IDENTITY, WORK
+from ehrvec.pipeline.store.folder import EARLIER, IDENTITY, WORK, earlier_studies
 from ehrvec.pipeline.store.holding import hold
 from ehrvec.pipeline.store.manifest import MANIFEST, Manifest
 
@@ -33,10 +33,22 @@ def apply_retention(builds: Builds) -> None:
                 with hold(out):
                     entry.removed = True
                     builds.write(ledger)
+                    _remove_earlier_studies(out)
                     _remove_assets(out)
                 _remove_folder(out)
                 entry.cleared = True
                 builds.write(ledger)
+
+
+def _remove_earlier_studies(out: Path) -> None:
+    for study in earlier_studies(out):
+        if not study.is_symlink():
+            _remove_assets(study)
+            (study / IDENTITY).unlink(missing_ok=True)
+            with suppress(OSError):
+                study.rmdir()
+    with suppress(OSError):
+        (out / EARLIER).rmdir()
 
 
 def _remove_assets(out: Path) -> None:

@@ -1,9 +1,10 @@
 """Bringing one stage up to date: run the jobs whose keys are new, keep the rest, check, publish."""
 
+import json
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -21,14 +22,15 @@ from ehrvec.pipeline.settings.section import Format
 from ehrvec.pipeline.store.access import restrict, with_folders
 from ehrvec.pipeline.store.code import code_digest
 from ehrvec.pipeline.store.disk import copy, link
+from ehrvec.pipeline.store.earlier import keeping_earlier
 from ehrvec.pipeline.store.faults import file_faults
-from ehrvec.pipeline.store.folder import WORK
-from ehrvec.pipeline.store.holding import hold, lock
+from ehrvec.pipeline.store.folder import EARLIER, WORK
+from ehrvec.pipeline.store.holding import hold, lock, publishing
 from ehrvec.pipeline.store.inputs import Inputs
 from ehrvec.pipeline.store.manifest import MANIFEST, Manifest, Part, digest
 from ehrvec.pipeline.store.output import Output, read_outputs
 from ehrvec.pipeline.store.publishing import publish, recover
-from ehrvec.pipeline.store.stage import Job, Plan, Skip, Stage, add_up
+from ehrvec.pipeline.store.stage import Check, Job, Plan, Skip, Stage, add_up
 from ehrvec.pipeline.store.work import Pool, Progress, Work, local_pool, no_progress
 from ehrvec.pipeline.store.workshop import PART, PARTS, Bench, clear_leftovers
 
@@ -42,6 +44,10 @@ class Built:
     """built, up to date, reused, or skipped with the reason."""
     seconds: float
     synthetic: bool
+    checks: tuple[Check, ...]
+    """Those that ran."""
+    kept: Path | None
+    """Where the study that this asset's change replaces was kept."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,8 @@ class Study:
             try:
                 with lock(out, f"{stage.name}.lock", blocking=False):
                     (workshop / PARTS).mkdir(parents=True, exist_ok=True)
-                    recover(out / stage.name, workshop)
+                    with publishing(out):
+                        recover(out / stage.name, workshop)
                     clear_leftovers(workshop)
                     built = _Builder(self, stage, workshop, progress).build()
                     shutil.rmtree(workshop)
@@ -75,10 +82,11 @@ class Study:
         outputs = read_outputs(self.settings.out, *(dep.name for dep in stage.deps))
         now = self.dump(*Settings.model_fields)
         for output in outputs.values():
-            if changed := [name for name, value in output.manifest.settings.items() if value != now.get(name)]:
+            if changed := next(_differences(output.manifest.settings, now), None):
                 raise EhrvecError(
-                    f"{output.folder} was built with other settings for `{changed[0]}`. Materialize it and what "
-                    "follows it, or run the whole build."
+                    f"{output.folder} was built with other settings: {changed}. To go on with that study, give its "
+                    "settings. To change it, materialize that asset and what follows it; a study that has a fit is "
+                    f"first kept in {self.settings.out / EARLIER}."
                 )
         declared = SimpleNamespace(**{name: getattr(self.settings, name) for name in stage.settings})
         deps = {dep.name: outputs[dep.name] for dep in stage.deps}
@@ -87,6 +95,15 @@ class Study:
     def dump(self, *sections: str) -> dict[str, Any]:
         """Some of the settings as a manifest records them. The source is part of the folder's identity instead."""
         return self.settings.model_dump(mode="json", include=set(sections) - {"source"})
+
+
+def _differences(before: Mapping[str, Any], now: Mapping[str, Any], section: str = "") -> Iterator[str]:
+    for name in before.keys() | now.keys() if section else before:
+        was, value = before.get(name), now.get(name)
+        if isinstance(was, dict) and isinstance(value, dict):
+            yield from sorted(_differences(was, value, f"{section}{name}."))
+        elif was != value:
+            yield f"{section}{name} was {json.dumps(was)}, and is now {json.dumps(value)}"
 
 
 class _Builder:
@@ -98,6 +115,7 @@ class _Builder:
         self.plan = study.plan(stage)
         self.folder = study.settings.out / stage.name
         self.donor = study.settings.reuse and study.settings.reuse / stage.name
+        self.kept: Path | None = None
         self.current = Manifest.read(self.folder / MANIFEST)
         inputs = {name: output.manifest.version for name, output in self.plan.outputs.items()}
         self.blank = Manifest(inputs=inputs, settings=study.dump(*stage.settings))
@@ -117,7 +135,8 @@ class _Builder:
     def _built(self, manifest: Manifest, status: str) -> Built:
         output = Output(self.stage.name, self.folder, manifest)
         synthetic = self.plan.lineage.get("extract", output).facts.get("synthetic", False)
-        return Built(output, status, round(time.perf_counter() - self.started, 2), synthetic)
+        ran = () if output.skipped else tuple(check for check in self.stage.checks if check.applies(self.plan, output))
+        return Built(output, status, round(time.perf_counter() - self.started, 2), synthetic, ran, self.kept)
 
     def _build(self, jobs: Sequence[Job]) -> Built:
         code = code_digest(self.stage.plan.__module__)
@@ -216,4 +235,6 @@ class _Builder:
     def _publish(self, staged: Path, manifest: Manifest) -> None:
         manifest.write(staged / MANIFEST)
         restrict(with_folders(staged, [MANIFEST, *manifest.files]), self.compute.group_access)
-        publish(staged, self.folder, self.workshop)
+        out = self.plan.out
+        with publishing(out), keeping_earlier(out, self.stage.name, manifest, self.compute.group_access) as self.kept:
+            publish(staged, self.folder, self.workshop)

@@ -5,7 +5,7 @@ from pathlib import Path
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.store.access import restrict, with_folders
 from ehrvec.pipeline.store.disk import draft_name
-from ehrvec.pipeline.store.folder import DEMO_EXTRACT, IDENTITY, WORK, Identity, read_identity
+from ehrvec.pipeline.store.folder import DEMO_EXTRACT, EARLIER, IDENTITY, WORK, Identity, earlier_studies, read_identity
 from ehrvec.pipeline.store.holding import entrance, refuse_other_runs
 from ehrvec.pipeline.store.manifest import MANIFEST, Manifest
 
@@ -55,11 +55,14 @@ def _holds_other_files(out: Path) -> bool:
 def _set_access(out: Path, group: bool) -> None:
     """The folder's own mode changes last, so that it shows whether the rest is done."""
     if out.stat().st_mode & 0o077 != (0o050 if group else 0):
+        for earlier in earlier_studies(out):
+            if (earlier / IDENTITY).exists():
+                _set_access(earlier, group)
         for path in out.glob(f"*/{MANIFEST}"):
             if manifest := Manifest.read(path):
                 restrict(with_folders(path.parent, [MANIFEST, *manifest.files]), group)
         restrict(out.glob(f"{DEMO_EXTRACT}/**/*"), group)
-    restrict(with_folders(out, [IDENTITY, IGNORE, DEMO_EXTRACT]), group)
+    restrict(with_folders(out, [IDENTITY, IGNORE, DEMO_EXTRACT, EARLIER]), group)
 
 
 def _refuse_another_study(out: Path, held: Identity, wanted: Identity) -> None:
@@ -70,5 +73,6 @@ def _refuse_another_study(out: Path, held: Identity, wanted: Identity) -> None:
         raise EhrvecError(f"{out} holds the task {held.task['name']}, not {wanted.task['name']}. {way_out}")
     if held.task.get("validates") != wanted.task.get("validates"):
         raise EhrvecError(f"{out} holds {'a validation' if held.task.get('validates') else 'fitted models'}. {way_out}")
-    if changed := [key for key, value in wanted.task.items() if held.task.get(key) != value]:
+    # A setting that came after the folder was made is one like any other: changing it keeps the earlier study.
+    if changed := [key for key, value in wanted.task.items() if held.task.get(key, value) != value]:
         raise EhrvecError(f"{out} holds {held.task['name']} with another task.{changed[0]}. {way_out}")

@@ -9,6 +9,7 @@ from ehrvec.pipeline.store.manifest import Record
 IDENTITY = "ehrvec.json"
 WORK = ".work"
 DEMO_EXTRACT = "synthetic_extract"
+EARLIER = "earlier_studies"
 FORMAT_VERSION = 1
 
 
@@ -28,3 +29,9 @@ def read_identity(out: Path) -> Identity:
             f"{out} was written by a later ehrvec (format {identity.format_version}). Upgrade to open it."
         )
     return identity
+
+
+def earlier_studies(out: Path) -> list[Path]:
+    """The output folders in which the studies that `out` once held are kept, oldest first."""
+    numbered = [path for path in (out / EARLIER).glob("*") if path.name.isdecimal()]
+    return sorted(numbered, key=lambda path: int(path.name))

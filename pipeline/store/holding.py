@@ -29,6 +29,11 @@ def entrance(out: Path) -> FileLock:
     return lock(out, "entrance.lock")
 
 
+def publishing(out: Path) -> FileLock:
+    """Held while an asset's folder is swapped, so that steps that run side by side never see it absent."""
+    return lock(out, "publishing.lock")
+
+
 @contextmanager
 def hold(out: Path, owner: str | None = None) -> Iterator[None]:
     """Keep other owners out of `out`, or raise EhrvecError at once if one is in it."""

@@ -1,6 +1,7 @@
 """Reading what has been published."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
@@ -129,6 +130,19 @@ def out_of_date(out: Path) -> list[str]:
 def _parsed(text: bytes) -> tuple[Manifest, str]:
     manifest = Manifest.model_validate_json(text)
     return manifest, manifest.version
+
+
+Published = dict[str, tuple[Manifest, str]]
+"""Each asset's manifest and version."""
+
+
+def read_published(out: Path, names: Iterable[str] | None = None) -> Published:
+    """Whichever of these assets a folder holds, by default all, whether or not their manifests agree."""
+    found = {}
+    for name in (path.parent.name for path in out.glob(f"*/{MANIFEST}")) if names is None else names:
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+            found[name] = _parsed((out / name / MANIFEST).read_bytes())
+    return found
 
 
 def read_outputs(out: Path, *names: str) -> dict[str, Output]:

@@ -6,7 +6,7 @@ else, so a key cannot miss an input.
 
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from inspect import cleandoc
 from pathlib import Path
@@ -44,6 +44,11 @@ class Check:
     name: str
     description: str
     blocking: bool = True
+    applies: Callable[["Plan", Output], object] = field(default=lambda plan, built: True, compare=False)
+    """Whether it had anything to judge. If not, or if its stage is skipped, it neither passes nor fails."""
+
+    def only_if(self, applies: Callable[["Plan", Output], object]) -> "Check":
+        return replace(self, applies=applies)
 
 
 @dataclass(frozen=True)

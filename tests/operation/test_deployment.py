@@ -5,7 +5,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 from extracts import write_tables
-from operation.sites import Site, cut_short
+from operation.sites import Site, cut_short, rewritten
 
 from ehrvec.assets import build_definitions, materialize
 from ehrvec.pipeline.errors import EhrvecError
@@ -96,3 +96,18 @@ def test_a_schedule_scores_with_the_pinned_model_fits_nothing_and_shows_a_failed
     assert (site.folder / "latest/risk_list" / f"risks-{last_month.facts('data_end')['data_end']}.csv").exists()
     assert not (site.folder / "latest" / "visit_embeddings").exists()
     assert tick().skip_message.startswith("2026-05 has failed")
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_scoring_alone_shows_whether_patients_kept_their_ids(tmp_path, last_month, instance, shift):
+    def renumbered(table, row):
+        return row | {"person_id": int(row["person_id"]) + shift} if "person_id" in row else row
+
+    site = Site(tmp_path, {"frozen": {"model": last_month.out / "model"}, "reuse": last_month.out}, score_only=True)
+    rewritten(last_month.source, site.inbox / "2026-07", renumbered)
+    job = build_definitions(site.settings).resolve_job_def("rebuild")
+    result = job.execute_in_process(instance=instance, raise_on_error=False)
+    logged = instance.all_logs(result.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+    checks = [entry.dagster_event.event_specific_data for entry in logged]
+    compared = [(check.check_name, check.passed) for check in checks if check.asset_key.path == ["comparison"]]
+    assert (result.success, compared) == (not shift, [("patients_keep_their_ids", not shift)])

@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import dagster as dg
 import pytest
 from builds import SMALL_MODELS
 from extracts import write_tables
 
 from ehrvec.assets import build_definitions
+from ehrvec.assets import definitions as asset_definitions
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.graph import STAGES
 from ehrvec.pipeline.settings import Settings, parse_settings
 
 
@@ -70,6 +75,62 @@ def test_the_launchpad_changes_one_setting_and_keeps_the_rest(tmp_path):
     assert result.asset_materializations_for_node("cohort")[0].metadata["dagster/row_count"].value == 0
     with pytest.raises(dg.DagsterInvalidConfigError, match="minimum_ag"):
         execute(settings, "*cohort", {"resources": {"study": {"config": {"task": {"minimum_ag": 60}}}}})
+
+
+@pytest.mark.parametrize(
+    ("defined", "launched", "expected"),
+    [
+        ({}, {"preset": "papers", "models": {"repeats": 1}}, (1, "sgd", 0)),
+        ({}, {"preset": "papers", "training": {"optimiser": "adamw"}}, (20, "adamw", 0)),
+        ({"models": {"repeats": 1}, "seed": 3}, {"preset": "papers"}, (1, "sgd", 3)),
+        ({"preset": "papers", "seed": 3}, {"models": {"repeats": 1}, "seed": 0}, (1, "sgd", 0)),
+        ({"preset": "papers"}, {}, (20, "sgd", 0)),
+    ],
+)
+def test_a_launchpad_value_holds_even_if_it_is_the_default(monkeypatch, defined, launched, expected):
+    opened = []
+
+    def note(settings, progress):
+        opened.append((settings.models.repeats, settings.training.optimiser, settings.seed))
+        raise EhrvecError("The settings are known.")
+
+    monkeypatch.setattr(asset_definitions, "open_study", note)
+    execute(parse_settings(defined), "frozen_model", {"resources": {"study": {"config": launched}}})
+    assert opened == [expected]
+
+
+def results(run):
+    return {(check.asset_key.path[0], check.check_name): check.passed for check in run.get_asset_check_evaluations()}
+
+
+def test_the_checks_of_a_skipped_asset_have_no_result_and_hold_nothing_up(tmp_path, donor):
+    source = write_tables(tmp_path / "source", "mimic3", admissions=[("2101-01-01", "2101-01-02")])
+    run = execute(Settings(source=source, out=tmp_path / "out", reuse=donor), "*")
+    assert len(run.get_asset_materialization_events()) == len(STAGES)
+    judged = {asset for asset, _ in results(run)}
+    assert judged > {"extract", "cohort"}
+    assert not judged & {"comparison", "features", "scores"}
+
+
+def test_a_check_that_does_not_apply_has_no_result(tmp_path, donor, monkeypatch):
+    first, *others = STAGES["extract"].checks
+    checks = (first.only_if(lambda plan, built: built.facts["format"] == "mimic3"), *others)
+    monkeypatch.setitem(STAGES, "extract", replace(STAGES["extract"], checks=checks))
+    for format, expected in [("mimic3", True), ("omop", None)]:
+        settings = Settings(source=write_tables(tmp_path / format, format), out=tmp_path / f"{format}-out", reuse=donor)
+        for _ in ("built", "up to date"):
+            run = execute(settings, "*patients")
+            assert results(run).get(("extract", first.name)) is expected
+            assert results(run)["patients", "few_rows_are_lost"]
+
+
+def test_a_check_that_is_launched_alone_judges_the_files_as_they_are_now(tmp_path):
+    source = write_tables(tmp_path / "source", "mimic3", prescriptions=[("Heparin", "2101-01-01")])
+    settings, alone = Settings(source=source, out=tmp_path / "out"), ("extract", "files_are_whole")
+    selection = dg.AssetSelection.checks(dg.AssetCheckKey(dg.AssetKey("extract"), "files_are_whole"))
+    assert results(execute(settings, selection)) == {alone: True}
+    (source / "prescriptions.csv").write_text((source / "prescriptions.csv").read_text()[:-12])
+    assert results(execute(settings, selection)) == {alone: False}
 
 
 def test_a_blocking_check_fails_in_dagster_and_no_event_quotes_the_data(tmp_path):

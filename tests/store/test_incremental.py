@@ -124,7 +124,7 @@ def test_readers_refuse_outputs_whose_manifests_disagree(first):
 
 
 def test_a_downstream_only_run_refuses_inputs_of_other_settings(first):
-    with pytest.raises(EhrvecError, match="built with other settings for `task`"):
+    with pytest.raises(EhrvecError, match=r"task\.window_days was 90, and is now 30.*first kept in"):
         Build(first.source, first.out, task={"window_days": 30}).study.build(STAGES["visit_windows"])
 
 

@@ -1,5 +1,8 @@
 """Materializing a selection of the assets in this process."""
 
+import logging
+import signal
+import threading
 from collections.abc import Iterable
 
 import dagster as dg
@@ -8,11 +11,46 @@ from ehrvec.assets.definitions import FAILED_CHECK, Watcher, stage_definitions
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.store.building import Built
+from ehrvec.pipeline.store.earlier import kept_message
+from ehrvec.pipeline.store.work import Progress, no_progress
+
+
+class _Caller:
+    """Passes on what happens, and keeps SIGTERM as the calling program set it.
+
+    Dagster makes SIGTERM act as Ctrl-C, which waits for running jobs, and leaves it so after the run.
+    """
+
+    def __init__(self, watcher: Watcher | None) -> None:
+        self._watcher, self._on_sigterm = watcher, signal.getsignal(signal.SIGTERM)
+
+    def restore_sigterm(self) -> None:
+        if self._on_sigterm is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, self._on_sigterm)
+
+    def started(self, asset: str) -> Progress:
+        self.restore_sigterm()
+        return self._watcher.started(asset) if self._watcher else no_progress
+
+    def finished(self, built: Built) -> None:
+        if self._watcher:
+            self._watcher.finished(built)
+        elif built.kept:
+            logging.getLogger("ehrvec").warning(kept_message(built.output.name, built.kept))
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Dagster remarks on a blocking check that did not apply, once for each asset that follows it."""
+    return "emitted no result" not in record.getMessage()
 
 
 def materialize(settings: Settings, select: Iterable[str] | None = None, watcher: Watcher | None = None) -> None:
     """Build every asset, or the named ones and all that they need. Raises EhrvecError at the first refusal."""
-    definitions = stage_definitions(settings, watcher=watcher)
+    caller = _Caller(watcher)
+    definitions = stage_definitions(settings, watcher=caller)
+    scheduling = logging.getLogger("dagster._core.execution.plan.active")
+    scheduling.addFilter(_is_news)
     try:
         dg.materialize(
             [asset for asset in definitions.assets or () if isinstance(asset, dg.AssetsDefinition)],
@@ -25,3 +63,6 @@ def materialize(settings: Settings, select: Iterable[str] | None = None, watcher
         if check := failure.metadata.get(FAILED_CHECK):
             raise CheckFailedError(str(check.value), str(failure.description)) from None
         raise EhrvecError(failure.description) from None
+    finally:
+        scheduling.removeFilter(_is_news)
+        caller.restore_sigterm()

@@ -8,11 +8,11 @@ import dagster as dg
 
 from ehrvec.assets.deployment import build_definitions
 from ehrvec.assets.running import materialize
-from ehrvec.assets.using import predict, validate
+from ehrvec.assets.using import explain, predict, validate
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.settings import from_environment
 
-__all__ = ["build_definitions", "defs", "materialize", "predict", "validate"]
+__all__ = ["build_definitions", "defs", "explain", "materialize", "predict", "validate"]
 
 
 @dg.definitions

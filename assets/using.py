@@ -1,10 +1,9 @@
-"""Scoring and validating with a fitted model, each as a selection of the assets."""
+"""Scoring, explaining and validating with a fitted model, each as a selection of the assets."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
 
 from ehrvec.assets.definitions import Watcher
@@ -12,12 +11,17 @@ from ehrvec.assets.running import materialize
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.extract.frozen import read_model_info
 from ehrvec.pipeline.extract.source import recognise
+from ehrvec.pipeline.queries.builds import Record
+from ehrvec.pipeline.queries.explanation import as_frame, explanation
 from ehrvec.pipeline.queries.exports import export
 from ehrvec.pipeline.report.summary import read_metrics
+from ehrvec.pipeline.scoring.listing import SCORED_FROM
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import with_changes
+from ehrvec.pipeline.settings.task import DATES
 from ehrvec.pipeline.store.folder import IDENTITY, read_identity
 from ehrvec.pipeline.store.output import Output, read_outputs, recorded_settings
+from ehrvec.pipeline.store.temporary import private_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,11 +44,38 @@ def predict(
         as_of: The day to score on, by default the data end.
         model: Which of an output folder's models, by default its best on validation patients.
         top: List only this many.
-        settings: For `reading`, `reference`, `task.data_end`, `scoring` and `compute`.
+        settings: For `reading`, `reference`, `stays`, `task.data_start`, `task.data_end`, `scoring` and `compute`.
     """
     with scored(fitted, source, model, settings or Settings(), {"as_of": as_of, "top": top}) as outputs:
         listed: pd.DataFrame = outputs["risk_list"].table().read().to_pandas()
         return listed
+
+
+def explain(
+    fitted: Path | str,
+    source: Path | str,
+    patient: int | str,
+    *,
+    as_of: date | str | None = None,
+    model: str | None = None,
+    settings: Settings | None = None,
+) -> "pd.DataFrame":
+    """The codes behind one row of what `predict` gives for the same arguments, as `queries.explain` lists them."""
+    return as_frame(explained(fitted, source, patient, as_of, model, settings or Settings()))
+
+
+def explained(
+    fitted: Path | str,
+    source: Path | str,
+    patient: int | str,
+    as_of: date | str | None,
+    model: str | None,
+    settings: Settings,
+    watcher: Watcher | None = None,
+) -> Record:
+    tables = ["frozen_model", *(stage.name for stage in SCORED_FROM)]
+    with _built(fitted, source, model, settings, {}, tables, watcher) as out:
+        return explanation(out, patient, as_of or settings.scoring.as_of, None)
 
 
 @contextmanager
@@ -56,15 +87,27 @@ def scored(
     scoring: dict[str, Any],
     watcher: Watcher | None = None,
 ) -> Iterator[dict[str, Output]]:
-    """The risk list and what it was built from, in a private folder that lasts as long as the block."""
-    with TemporaryDirectory(prefix="ehrvec-predict-") as scratch:
-        given = {name: value for name, value in scoring.items() if value is not None}
-        out = Path(scratch, "build")
-        changes = {"out": out, "scoring": given, "frozen": {"validation": None}}
-        materialize(
-            _with_model(settings, Path(fitted), Path(source), model, Path(scratch), changes), ["risk_list"], watcher
-        )
+    """The risk list and what it was built from, for as long as the block lasts."""
+    with _built(fitted, source, model, settings, scoring, ["risk_list"], watcher) as out:
         yield read_outputs(out, "risk_list")
+
+
+@contextmanager
+def _built(
+    fitted: Path | str,
+    source: Path | str,
+    model: str | None,
+    settings: Settings,
+    scoring: dict[str, Any],
+    assets: list[str],
+    watcher: Watcher | None,
+) -> Iterator[Path]:
+    """A private output folder with the model pinned, which lasts as long as the block."""
+    with private_folder() as scratch:
+        given = {name: value for name, value in scoring.items() if value is not None}
+        changes = {"out": scratch / "build", "scoring": given, "frozen": {"validation": None}}
+        materialize(_with_model(settings, Path(fitted), Path(source), model, scratch, changes), assets, watcher)
+        yield scratch / "build"
 
 
 def validate(
@@ -83,10 +126,10 @@ def validate(
     """
     import pandas as pd
 
-    with TemporaryDirectory(prefix="ehrvec-validate-") as scratch:
+    with private_folder() as scratch:
         changes = {"out": Path(out), "frozen": {"validation": f"{site}_site"}}
         materialize(
-            _with_model(settings or Settings(), Path(fitted), Path(source), model, Path(scratch), changes),
+            _with_model(settings or Settings(), Path(fitted), Path(source), model, scratch, changes),
             ["report"],
             watcher,
         )
@@ -109,7 +152,11 @@ def _with_model(
         built = recorded_settings(read_outputs(fitted, "cohort"))
         lent = {"reuse": fitted}
         if (fitted / read_identity(fitted).source).resolve() == source.expanduser().resolve():
-            lent |= {"reading": built.reading, "reference": built.reference, "task": {"data_end": built.task.data_end}}
+            lent |= {
+                "reading": built.reading,
+                "reference": built.reference,
+                "task": built.task.model_dump(include=DATES),
+            }
         # Exporting loads torch, so a wrong source is refused first.
         recognise(source.expanduser(), with_changes(settings, {}, under=lent).reading.encoding)
         export(fitted, scratch / "model", model, keep_rare=True)
@@ -117,4 +164,5 @@ def _with_model(
     elif model not in (None, held := read_model_info(fitted).model):
         raise EhrvecError(f"{fitted} holds {held} alone. Export {model} from its output folder.")
     changes["frozen"]["model"] = fitted
+    lent["stays"] = read_model_info(fitted).stays
     return with_changes(settings, changes | {"source": source}, under=lent)

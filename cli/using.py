@@ -2,12 +2,13 @@
 
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ehrvec.cli import options
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.store.temporary import private_folder
 
 Fitted = Annotated[Path, Argument(metavar="DIR", help="An output folder, or an exported model.")]
 Model = Annotated[
@@ -17,26 +18,64 @@ GROUPS_SHOWN = 8
 
 
 def explain(
-    out: options.Build,
-    patient: Annotated[int, Option(metavar="ID", help="A subject_id.")],
-    day: Annotated[str | None, Option(metavar="D", help="One of their index dates. By default the latest.")] = None,
-    model: Annotated[str, Option(metavar="NAME", help="Any model that the build has fitted.")] = "patient2vec",
+    fitted: Fitted,
+    patient: Annotated[str, Option(metavar="ID", help="A subject_id.")],
+    source: Annotated[
+        Path | None, Argument(metavar="[SOURCE]", help="The scored extract. By default an output folder's own.")
+    ] = None,
+    day: Annotated[
+        str | None, Option("--day", "--as-of", metavar="D", help="An index date, or a risk list's scoring date.")
+    ] = None,
+    model: Model = None,
+    page: Annotated[Path | None, Option(metavar="FILE", help="A new .html file. By default in DIR/private.")] = None,
+    config: options.Config = None,
+    reference: options.Reference = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show one patient's risk and what drives it, and write a page about it."""
-    from ehrvec.cli.display import print_json, print_table
-    from ehrvec.pipeline.queries.explanation import contribution_format, explanation, write_patient_page
+    """Show one patient's risk, by default their row of the risk list, and what drives it. Write a page about it."""
+    from ehrvec.cli.display import print_json, terminal
+    from ehrvec.pipeline.queries.explanation import explanation, page_in, write_patient_page
+    from ehrvec.pipeline.settings import load_settings
+    from ehrvec.pipeline.store.folder import IDENTITY
 
-    found = explanation(out, patient, day, model)
-    page = write_patient_page(out, found)
+    if page:
+        _refuse_unfit_file(page, (".html",), source)
+    is_build, settings = (fitted.expanduser() / IDENTITY).exists(), load_settings(config, reference=reference)
+    if source:
+        from ehrvec.assets.using import explained
+
+        with terminal(lists_assets=False) as watcher:
+            found = explained(fitted, source, patient, day, model, settings, watcher)
+    elif is_build:
+        found = explanation(fitted, patient, day or settings.scoring.as_of, model)
+    else:
+        raise EhrvecError(f"{fitted} is no output folder. An exported model needs the extract: explain MODEL SOURCE.")
+    if page:
+        page.touch(0o600)
+    elif is_build:
+        page = page_in(fitted, found)
+    if page:
+        write_patient_page(page, found)
     if as_json:
         return print_json(found | {"page": page})
+    _print_explanation(found)
+    return print(f"Page, which is confidential: {page}" if page else "For a page with more, add --page FILE.")
+
+
+def _print_explanation(found: dict[str, Any]) -> None:
+    from ehrvec.cli.display import print_table
+    from ehrvec.pipeline.queries.explanation import contribution_format
+
     until = f" to {found['risk_until']}" if found["risk_until"] else " on"
+    side = f", on the {found['split']} side" if found["split"] else ""
     print(
-        f"{'Synthetic patient' if found['synthetic'] else 'Patient'} {patient} on {found['index_date']}, aged "
-        f"{found['age']}, on the {found['split']} side\nRisk of {found['task']} from {found['risk_from']}{until}: "
-        f"{found['risk']:.1%} ({model})\n"
+        f"{'Synthetic patient' if found['synthetic'] else 'Patient'} {found['subject_id']} on {found['index_date']}, "
+        f"aged {found['age']}{side}\nRisk of {found['task']} from {found['risk_from']}{until}: {found['risk']:.1%} "
+        f"({found['model']}{', fitted to synthetic data' * found['synthetic_model']})"
     )
+    if found["not_listed"]:
+        print(f"This is their latest sample. They are not on the risk list: {found['not_listed']}.")
+    print()
     rows = [
         [
             contribution_format(found) % group["total"],
@@ -54,16 +93,23 @@ def explain(
         ["if the patient were", "risk"],
         [[what, f"{risk:.1%}"] for what, risk in found["risk_if"].items()],
     )
-    return print(f"Page: {page}")
+
+
+def _refuse_unfit_file(file: Path, suffixes: tuple[str, ...], source: Path | None) -> None:
+    if file.suffix.lower() not in suffixes or file.exists() or not file.parent.is_dir():
+        ending = " or ".join(suffixes)
+        raise EhrvecError(
+            f"{file}: give a file that ends in {ending}, does not exist yet, and is in a folder that does."
+        )
+    if source and file.resolve().is_relative_to(source.resolve()):
+        raise EhrvecError(f"{file} is inside the source, which ehrvec never writes to.")
 
 
 def export(
     build: options.Build,
     out: Annotated[Path, Option(metavar="FOLDER", help="A new folder for the model.")],
     model: Model = None,
-    keep_rare: Annotated[
-        bool, Option("--keep-rare", help="Keep codes of under 11 patients. Not fit to share.")
-    ] = False,
+    keep_rare: Annotated[bool, Option("--keep-rare", help="The build's model as it is. Not fit to share.")] = False,
 ) -> None:
     """Write a fitted model to a folder that can go to another site."""
     from ehrvec.pipeline.queries import exports
@@ -83,12 +129,7 @@ def predict(
     reference: options.Reference = None,
 ) -> None:
     """Write a ranked risk list. It needs no labels, and nothing is refitted."""
-    if out.suffix.lower() not in (".csv", ".parquet") or out.exists() or not out.parent.is_dir():
-        raise EhrvecError(
-            f"{out}: give a file that ends in .csv or .parquet, does not exist yet, and is in a folder that does."
-        )
-    if out.resolve().is_relative_to(source.resolve()):
-        raise EhrvecError(f"{out} is inside the source, which ehrvec never writes to.")
+    _refuse_unfit_file(out, (".csv", ".parquet"), source)
     from ehrvec.assets.using import scored
     from ehrvec.cli.display import terminal
     from ehrvec.pipeline.report.summary import scoring_lines
@@ -98,10 +139,8 @@ def predict(
     scoring = {"as_of": as_of, "top": top, "source_key": source_key or None}
     with terminal(lists_assets=False) as watcher, scored(fitted, source, model, settings, scoring, watcher) as outputs:
         (listed,) = outputs["risk_list"].folder.glob(f"*{out.suffix.lower()}")
-        draft = out.with_name(f".{out.name}.draft")
-        draft.touch(0o600)
-        shutil.copyfile(listed, draft)
-        draft.rename(out)
+        with private_folder(out.parent) as drafts:
+            Path(shutil.copy(listed, drafts)).rename(out)
         lines = scoring_lines(outputs)
     print(*lines, f"Risk list, which is confidential: {out}", sep="\n")
 

@@ -2,7 +2,7 @@
 
     python tests/format_samples.py
 
-Run it when a format version has been raised. Never replace a sample of a version that has been released. Samples are
+Run it when a format version has been raised. It never replaces a sample. Samples are
 archives, because an output folder tells git to ignore it.
 """
 
@@ -54,6 +54,8 @@ def risks(model, source, reuse=None):
 
 
 def archive(sample, name, answers):
+    if (SAMPLES / f"{name}.tar.xz").exists():
+        return
     (sample / ANSWERS).write_text(json.dumps(answers, indent=1))
     for path in filter(Path.is_file, sample.rglob("*")):
         for local in (sample.parent, Path(__file__).resolve().parents[1]):

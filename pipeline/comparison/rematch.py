@@ -14,7 +14,8 @@ from ehrvec.pipeline.extract.frozen import BUNDLE
 from ehrvec.pipeline.learning.fits import Summary, fit_files
 from ehrvec.pipeline.learning.known_codes import known_shares
 from ehrvec.pipeline.learning.predictions import predictions_file
-from ehrvec.pipeline.scoring.stages import FEATURE_STEPS, score_bucket
+from ehrvec.pipeline.scoring.listing import FEATURE_STEPS
+from ehrvec.pipeline.scoring.stages import score_bucket
 from ehrvec.pipeline.store.manifest import Facts, seed_for
 from ehrvec.pipeline.store.output import Files, bucket_file, recorded_settings
 from ehrvec.pipeline.store.stage import Plan, add_up

@@ -1,25 +1,23 @@
 """One patient's risk, and what drives it."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 import pyarrow as pa
 
 from ehrvec.models.samples import Samples
-from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.explaining.population import scorers
-from ehrvec.pipeline.learning.bundle import Bundle
-from ehrvec.pipeline.learning.catalogue import TITLES
-from ehrvec.pipeline.learning.features import as_samples
-from ehrvec.pipeline.learning.fits import Fit, fit_files, risks
-from ehrvec.pipeline.queries.builds import Record, as_date, as_id, frame, no_such_patient, open_build
+from ehrvec.pipeline.learning.fits import risks
+from ehrvec.pipeline.queries.builds import PatientIds, Record, as_date, frame, open_build
+from ehrvec.pipeline.queries.explained import ExplainedModel, PatientRecord
 from ehrvec.pipeline.report.rendering import write_page
+from ehrvec.pipeline.scoring.listing import SCORED_FROM
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.store.output import Output, recorded_settings
+from ehrvec.pipeline.store.output import Output
 from ehrvec.pipeline.tokens import label
 
 if TYPE_CHECKING:
@@ -28,8 +26,10 @@ if TYPE_CHECKING:
 COLUMNS = ("window", "days_before", "token", "name", "group", "days")
 
 
-def explain(out: Path | str, patient: int, day: date | str | None = None, model: str = "patient2vec") -> "pd.DataFrame":
-    """One row a code and window of a patient's sample, with the largest contribution first.
+def explain(
+    out: Path | str, patient: int | str, day: date | str | None = None, model: str | None = None
+) -> "pd.DataFrame":
+    """One row a code and window behind a patient's risk, with the largest contribution first.
 
     `contributions` are in log odds, and sum to the sample's log odds less those with no codes at all. Patient2Vec adds
     `attention`, and RETAIN `own_contributions`. The frame's `attrs` hold the risk and the risks in other circumstances.
@@ -37,23 +37,26 @@ def explain(out: Path | str, patient: int, day: date | str | None = None, model:
     Args:
         out: An output folder.
         patient: A subject_id.
-        day: The index date of one of the patient's samples, by default the latest.
-        model: Any model that the build has fitted.
+        day: The index date of a sample, or a risk list's scoring date. By default that of `predict`, or for a patient
+            who is not on its list their latest sample.
+        model: Any model that the build has fitted. By default the pinned one, or else the best on validation patients.
     """
-    found = explanation(out, patient, day, model)
-    codes = frame(found.pop("codes"), [*COLUMNS, *scorers(model)])
+    return as_frame(explanation(out, patient, day, model))
+
+
+def as_frame(found: Record) -> "pd.DataFrame":
+    codes = frame(found.pop("codes"), [*COLUMNS, *scorers(found["model"])])
     codes.attrs.update(json.loads(json.dumps(found, default=str)))  # pandas saves attrs as JSON.
     return codes
 
 
-def explanation(out: Path | str, patient: int, day: date | str | None, model: str) -> Record:
-    if model not in TITLES:
-        raise EhrvecError(f"There is no model {model!r}. The models are: {', '.join(TITLES)}.")
-    outputs = open_build(out, "features", "bundle", "cohort", "visits", model)
-    task, sample = recorded_settings(outputs).task, _sample(outputs, as_id(patient), day)
-    bundle, fit = Bundle.load(outputs["bundle"].folder), Fit.load(*outputs[model].files(*fit_files(0)).paths)
-    encoded = as_samples(outputs["features"].table().read(sample_id=sample["sample_id"]), len(bundle.vocabulary))
-    scores = {kind: score(fit.estimator, encoded) for kind, score in scorers(model).items()}
+def explanation(out: Path | str, patient: int | str, day: date | str | None, name: str | None) -> Record:
+    outputs = open_build(out, *(stage.name for stage in SCORED_FROM))
+    ids = PatientIds(outputs)
+    subject_id, model = ids.known(patient), ExplainedModel.of(outputs["patients"].folder.parent, name)
+    sample, encoded = PatientRecord(outputs, subject_id, model).sample(as_date(day) if day else None)
+    task, bundle, fit = model.task, model.bundle, model.fit
+    scores = {kind: score(fit.estimator, encoded) for kind, score in scorers(model.name).items()}
 
     def risk(samples: Samples) -> float:
         return float(risks(fit.estimator, samples)[0])
@@ -86,9 +89,11 @@ def explanation(out: Path | str, patient: int, day: date | str | None, model: st
     ]
     hops = fit.estimator.hop_weights(encoded)[0] if hasattr(fit.estimator, "hop_weights") else None
     return {
-        **{name: sample[name] for name in ("subject_id", "index_date", "age", "sex", "prior_stay", "split", "label")},
-        "model": model,
-        "model_version": outputs[model].manifest.version[:12],
+        "subject_id": ids.shown(subject_id),
+        **{key: sample[key] for key in ("index_date", "age", "sex", "prior_stay", "split", "label", "not_listed")},
+        "model": model.name,
+        "model_version": model.version[:12],
+        "synthetic_model": model.synthetic,
         "task": task.name,
         "task_description": task.description,
         "synthetic": outputs["extract"].facts["synthetic"],
@@ -103,19 +108,6 @@ def explanation(out: Path | str, patient: int, day: date | str | None, model: st
         "codes": sorted(codes, key=lambda code: -abs(code["contributions"])),
         "visits": _visits(outputs["visits"], sample, task),
     }
-
-
-def _sample(outputs: Mapping[str, Output], patient: int, day: date | str | None) -> Record:
-    theirs = outputs["cohort"].table().read(subject_id=patient).to_pylist() if -(2**63) <= patient < 2**63 else []
-    if not theirs:
-        raise no_such_patient(outputs, patient) or EhrvecError(
-            "That patient has no sample in the cohort. `ehrvec check` lists the reasons for which samples are left out."
-        )
-    by_date = {sample["index_date"]: sample for sample in theirs}
-    wanted = as_date(day) if day else max(by_date)
-    if wanted not in by_date:
-        raise EhrvecError(f"That patient has no sample on {wanted}. Their index dates: {', '.join(map(str, by_date))}.")
-    return dict(by_date[wanted])
 
 
 def _groups(codes: list[Record], kinds: list[str], task: Task) -> list[Record]:
@@ -155,14 +147,12 @@ def contribution_format(found: Record) -> str:
     return f"%+.{next((places for places in range(2, 6) if largest >= 10 ** (1 - places)), 6)}f"
 
 
-def write_patient_page(out: Path | str, found: Record) -> Path:
-    """Put an explanation in the private folder, as a page."""
-    page = (
-        Path(out).expanduser()
-        / "private"
-        / "patients"
-        / f"{found['model']}_{found['subject_id']}_{found['index_date']}.html"
-    )
-    page.parent.mkdir(parents=True, exist_ok=True)
+def page_in(out: Path | str, found: Record) -> Path:
+    """Where an output folder keeps an explanation: with what is private."""
+    folder = Path(out).expanduser() / "private" / "patients"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{found['model']}_{quote(str(found['subject_id']), safe='')}_{found['index_date']}.html"
+
+
+def write_patient_page(page: Path, found: Record) -> None:
     write_page(page, "patient.html", contribution_format=contribution_format(found), **found)
-    return page

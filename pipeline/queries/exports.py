@@ -1,14 +1,13 @@
 """Exporting any of a build's models."""
 
-import shutil
 from pathlib import Path
-from tempfile import mkdtemp
 
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.extract.frozen import is_validated
 from ehrvec.pipeline.queries.builds import open_build
 from ehrvec.pipeline.scoring.exporting import Export
 from ehrvec.pipeline.settings.compute import Compute
+from ehrvec.pipeline.store.temporary import private_folder
 from ehrvec.pipeline.store.work import Work
 
 
@@ -19,7 +18,7 @@ def export(out: Path | str, folder: Path | str, model: str | None = None, keep_r
         out: An output folder.
         folder: Where the model goes. It must not exist, or be empty.
         model: By default the best on validation patients.
-        keep_rare: Keep the codes of fewer than 11 patients. The model is then not fit to share.
+        keep_rare: Export the build's model as it is, with the codes of fewer than 11 patients. It is not fit to share.
     """
     target = Path(folder).expanduser().resolve()
     if any(path.is_file() for path in (target, *target.parents)) or any(target.glob("*")):
@@ -30,10 +29,8 @@ def export(out: Path | str, folder: Path | str, model: str | None = None, keep_r
     exported = Export.of(outputs, model, keep_rare)
     open_build(out, "bundle", "features", "rollups", exported.info.model)
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = Path(mkdtemp(prefix=f".{target.name}-", dir=target.parent))
-    try:
-        exported.write(Work(draft, draft, 1, Compute().worker_memory_mb))
-        draft.rename(target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    with private_folder(target.parent) as scratch:
+        (scratch / "draft").mkdir(mode=0o700)
+        exported.write(Work(scratch / "draft", scratch, 1, Compute().worker_memory_mb))
+        (scratch / "draft").rename(target)
     return exported.info.model

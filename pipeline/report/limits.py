@@ -3,9 +3,10 @@
 from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.extract.frozen import ModelInfo, info_of, is_validated
 from ehrvec.pipeline.learning.catalogue import TITLES
-from ehrvec.pipeline.report.quality import NONE, Outputs
+from ehrvec.pipeline.report.quality import Outputs
 from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.tables.common import periods_follow_records
 
 _MIMIC = [
     "MIMIC-III and MIMIC-IV share patients, so neither is an external validation of the other.",
@@ -75,8 +76,7 @@ def limits(outputs: Outputs, task: Task) -> list[str]:
         stated.append(
             "These are the model's own test patients, so some of these samples may have been in its first evaluation."
         )
-    periods = outputs["observation_periods"].facts
-    if number(periods.get("ends_with_last_visit", NONE)) > number(periods.get("ends_otherwise", NONE)):
+    if periods_follow_records(outputs["observation_periods"]):
         stated.append(
             "Most observation periods end with the patient's last visit, so they seem to be made from the events. "
             "Whether a patient is a sample then depends on later care."

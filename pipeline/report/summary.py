@@ -5,14 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ehrvec.pipeline.disclosure import interval, shareable, shown, shown_percent
+from ehrvec.pipeline.disclosure import count, interval, shareable, shown, shown_percent
 from ehrvec.pipeline.learning.catalogue import TITLES
 from ehrvec.pipeline.learning.known_codes import known_shares
 from ehrvec.pipeline.report.rendering import METRICS, PAGE, image_url
+from ehrvec.pipeline.scoring.stages import left_out
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Output
 from ehrvec.pipeline.tokens import KINDS
 
+_DESCRIBED = ("rows", "tables", "tally", "models")
 _PLOTS = ("roc", "calibration", "decision", "code_map")
 
 
@@ -32,9 +34,7 @@ class Description:
 def describe(output: Output) -> Description:
     import pyarrow.parquet as pq
 
-    facts = shareable(
-        {name: output.facts[name] for name in ("rows", "tables", "tally", "models") if name in output.facts}
-    )
+    facts = shareable({name: found for name, found in output.facts.items() if name in _DESCRIBED})
     own = output.tables().get(output.name)
     fates = [(table, "rows", "read", read["rows"]) for table, read in facts.get("tables", {}).items() if "rows" in read]
     fates += [
@@ -93,6 +93,7 @@ def scoring_lines(outputs: Mapping[str, Output]) -> list[str]:
     info, facts = outputs["frozen_model"].facts["info"], outputs["scores"].facts
     scored, everyone, known = shareable([facts["rows"], outputs["patients"].facts["rows"], known_shares(facts)])
     when = "at their latest discharge" if info["task"]["index"] == "stay_end" else "who were under observation"
+    others = [f"Left out: {counted}."] if (counted := left_out(facts)) else []
     as_of = f" as of {facts['as_of']}" if facts["as_of"] else ""
     by_kind = ", ".join(
         f"{title.lower()} {shown_percent(known[kind])}"
@@ -102,19 +103,18 @@ def scoring_lines(outputs: Mapping[str, Output]) -> list[str]:
     return [
         f"{TITLES[info['model']]} for {info['task']['name']}{', fitted to synthetic data,' * info['synthetic']} scored "
         f"{shown(scored)} of {shown(everyone)} patients {when}{as_of} (counts rounded).",
+        *others,
         f"It knows {shown_percent(known['all'])} of their codes" + (f": {by_kind}." if by_kind else "."),
-        *_cautions(shareable(outputs["risk_list"].facts), info),
+        *_cautions(outputs["risk_list"].facts, info),
         *(warning for output in outputs.values() for warning in output.facts.get("warnings", {}).values()),
     ]
 
 
 def _cautions(listed: Facts, info: Facts) -> list[str]:
+    flagged, brief = (shareable(listed.get(name, count(0))) for name in ("flagged", "briefly_observed"))
     said = []
     if listed["threshold"] is not None:
-        said.append(
-            f"{shown(listed.get('flagged', 0))} listed patients are flagged, at a risk of {listed['threshold']:.1%} "
-            "or more."
-        )
+        said.append(f"{shown(flagged)} listed patients are flagged, at a risk of {listed['threshold']:.1%} or more.")
     if info["too_few_outcomes"]:
         said.append("The model was tested on fewer than 100 outcomes, so how good it is is not known.")
     else:
@@ -123,9 +123,6 @@ def _cautions(listed: Facts, info: Facts) -> list[str]:
             f"On its test patients its AUROC was {interval(measured['auroc'])}, and its PPV "
             f"{shown_percent(measured['ppv']['value'])}."
         )
-    meanings = {
-        "expired": "have a risk whose days are already past (`expired`)",
-        "died_since": "have died since their discharge (`died_since`)",
-        "briefly_observed": "have records shorter than the windows, so their risk may be too low (`days_observed`)",
-    }
-    return said + [f"{shown(listed[name])} {meaning}." for name, meaning in meanings.items() if name in listed]
+    if isinstance(brief, int):
+        said.append(f"{brief:,} have records shorter than the windows, so their risk may be too low (`days_observed`).")
+    return said

@@ -84,8 +84,8 @@ class Settings(Section):
     """An earlier output folder, from which whatever still matches is taken over."""
     preset: Literal["papers"] | None = None
     """Follow both papers as closely as the data allows, in whatever you do not set: the task paper (on MIMIC,
-    hospitalization), the eight published models, SGD, a penalty of 1, 20 repeats, the F2 threshold, and with a reference
-    folder drug classes as tokens."""
+    hospitalization), the eight published models, SGD, a penalty of 1, 20 repeats, the F2 threshold, and with a
+    reference folder drug classes as tokens."""
     seed: int = Field(default=0, ge=0)
     """Seeds the embeddings and the models."""
     reading: Reading = Reading()

@@ -1,7 +1,7 @@
 """The common tables, which look the same whatever the source."""
 
 from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, number
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, number
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.extract.frozen import frozen_model, info_of, patients_fingerprint
 from ehrvec.pipeline.extract.stages import extract, reference
@@ -61,6 +61,12 @@ def observation_periods(plan: Plan) -> list[Job]:
     """One row an unbroken period in which a patient is observed. Empty for MIMIC."""
     steps = [*source_sql(plan.format, "recorded_periods"), "study/observation_periods"]
     return by_bucket(plan, steps, "ALL", ["counts/observation_periods"])
+
+
+def periods_follow_records(periods: Output) -> bool:
+    """Whether most observation periods end with the patient's last visit, and so seem to be made from the records."""
+    with_visit, otherwise = (periods.facts.get(name, count(0)) for name in ("ends_with_last_visit", "ends_otherwise"))
+    return number(with_visit) > number(otherwise)
 
 
 def _review_stays(plan: Plan, work: Work, table: Output) -> Facts:

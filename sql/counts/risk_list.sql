@@ -4,8 +4,6 @@ WITH marked AS (
         unnest([
             'rows',
             if(flagged, 'flagged', NULL),
-            if(expired, 'expired', NULL),
-            if(died_since, 'died_since', NULL),
             if(days_observed < $window_days * $window_count, 'briefly_observed', NULL)
         ]) AS label
     FROM ranked

@@ -1,5 +1,7 @@
--- One row a patient to score: eligible on their index date as in training, and alive on the scoring date.
--- A patient is in hospital if their latest stay runs past the scoring date, or has no end and is under 90 days old.
+-- One row a patient, with the first reason, if any, why they are not on the risk list. It holds those who can be acted
+-- on: alive as far as the extract knows, even after the scoring date, and eligible on their index date as in training.
+-- A patient is in hospital if their latest stay runs past the scoring date,
+-- or is under 90 days old with no discharge.
 WITH latest_stays AS (
     SELECT * FROM stays
     WHERE coalesce(start_date <= $as_of::DATE, TRUE)
@@ -10,16 +12,25 @@ SELECT
     eligibility.* EXCLUDE (ineligible),
     coalesce(
         latest_stays.end_date > $as_of::DATE
-        OR (NOT latest_stays.end_usable AND coalesce($as_of::DATE - latest_stays.start_date < 90, TRUE)),
+        OR (NOT latest_stays.end_usable AND coalesce($as_of::DATE - latest_stays.end_date < 90, TRUE)),
         FALSE
     ) AS in_hospital,
-    patients.death_date IS NOT NULL AND $as_of::DATE IS NULL AS died_since,
-    eligibility.index_date - periods.start_date + 1 AS days_observed
+    eligibility.index_date - greatest(periods.start_date, if(periods.start_date IS NULL, NULL, $data_start::DATE)) + 1
+        AS days_observed,
+    'risk list' AS origin,
+    CASE
+        WHEN patients.death_date IS NOT NULL THEN 'died'
+        WHEN eligibility.ineligible IS NOT NULL THEN eligibility.ineligible
+        WHEN
+            eligibility.subject_id IN (
+                SELECT outcomes.subject_id FROM outcomes
+                WHERE coalesce(outcomes.outcome_date <= $as_of::DATE, TRUE)
+            )
+            THEN 'has had the outcome already'
+    END AS dropped,
+    NULL::VARCHAR AS repaired
 FROM eligibility
 INNER JOIN patients ON eligibility.subject_id = patients.subject_id
 LEFT JOIN latest_stays ON eligibility.subject_id = latest_stays.subject_id
-LEFT JOIN observation_periods AS periods
-    ON
-        eligibility.subject_id = periods.subject_id
-        AND eligibility.index_date BETWEEN periods.start_date AND periods.end_date
-WHERE eligibility.ineligible IS NULL AND coalesce(patients.death_date > $as_of::DATE, TRUE)
+ASOF LEFT JOIN observation_periods AS periods
+    ON eligibility.subject_id = periods.subject_id AND eligibility.index_date >= periods.start_date

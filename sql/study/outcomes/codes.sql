@@ -4,7 +4,7 @@ WITH matches AS (
         recorded.token,
         wanted.entry
     FROM (SELECT DISTINCT token FROM events) AS recorded
-    INNER JOIN (SELECT unnest($outcome_codes) AS entry) AS wanted ON fits(recorded.token, wanted.entry)
+    INNER JOIN (SELECT unnest($outcome_codes::VARCHAR[]) AS entry) AS wanted ON fits(recorded.token, wanted.entry)
 )
 
 SELECT DISTINCT

@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,9 @@ from ehrvec.pipeline.settings.study import Settings, overlaid
 from ehrvec.pipeline.settings.task import QUESTION
 
 PATHS = ("source", "out", "reference", "reuse")
+_GUESSED = ("int", "float", "bool", "timestamp")
 _PLAINER = {
+    "int_": "Expected a whole number, in plain digits",
     "tuple_": "Expected a list, such as [a, b]",
     "date_": "Expected a date, as YYYY-MM-DD",
     "model_": "Expected keys below it",
@@ -65,7 +68,20 @@ def expanded(path: Path) -> Path:
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML would let a second `task:` replace the first without a word."""
+    """YAML without the guesses that change a value: 030 as 24, 1:30 as 90, 1.10 as 1.1, and no as false.
+
+    A value is a number or a truth value only if that loses nothing of how it is written. Any other stays text, which
+    the setting reads by its own type. YAML would also let a second `task:` replace the first without a word.
+    """
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        if not isinstance(node, yaml.ScalarNode) or node.tag.rpartition(":")[2] not in _GUESSED:
+            return super().construct_object(node, deep)
+        with suppress(ValueError):
+            guess = super().construct_object(node, deep)
+            if isinstance(guess, int | float) and str(guess).lower() == node.value.lower():
+                return guess
+        return node.value
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]

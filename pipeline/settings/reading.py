@@ -9,14 +9,20 @@ from ehrvec.pipeline.settings.section import Section
 
 
 class Reading(Section):
-    """What the files of an extract cannot say for themselves."""
+    """What files cannot say for themselves. The extract and each of your own tables have their own settings."""
 
     date_order: Literal["day_first", "month_first"] | None = None
-    """How to read dates such as 03/04/2008. Unset: each column must settle it by a day above 12."""
+    """How to read the extract's dates such as 03/04/2008. Unset: each column must settle it by a day above 12."""
     encoding: str = "utf-8"
-    """Encoding of the text files, such as cp1252 or utf-16."""
+    """Encoding of the extract's text files, such as cp1252 or utf-16."""
+    table_date_order: Literal["day_first", "month_first"] | None = None
+    """The order of day and month in task.table."""
+    table_encoding: str = "utf-8"
+    """Encoding of task.table."""
+    groups_encoding: str = "utf-8"
+    """Encoding of your own groups in the reference folder."""
 
-    @field_validator("encoding")
+    @field_validator("encoding", "table_encoding", "groups_encoding")
     @classmethod
     def _known(cls, encoding: str) -> str:
         try:

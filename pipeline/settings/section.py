@@ -1,6 +1,9 @@
 """What all sections of the settings share."""
 
-from typing import Literal
+import re
+from datetime import date
+from pathlib import Path
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
@@ -14,7 +17,22 @@ class Section(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _no_yes_for_one(cls, value: object, field: ValidationInfo) -> object:
-        if isinstance(value, bool) and cls.model_fields[field.field_name or ""].annotation is not bool:
-            raise ValueError("This is no yes-or-no setting")
+    def _as_meant(cls, value: object, field: ValidationInfo) -> object:
+        """Pydantic alone would take true for 1, 1_0 for 10, 1.000 for 1, and a number of seconds for a date."""
+        annotation = cls.model_fields[field.field_name or ""].annotation
+        kinds = {annotation, *get_args(annotation)}
+        if isinstance(value, bool):
+            if bool not in kinds:
+                raise ValueError("This is no yes-or-no setting")
+            return value
+        if not isinstance(value, str | int | float):
+            return value
+        text = str(value)
+        if date in kinds and re.fullmatch(r"[-+]?[\d.]+", text):
+            raise ValueError("Expected a date, as YYYY-MM-DD")
+        if not kinds & {int, float}:
+            return text if kinds & {str, Path} and not isinstance(value, str) else value
+        has_odd_underscore = re.fullmatch(r"[\d.]+(_[\d.]+)+", text) and not re.fullmatch(r"\d{1,3}(_\d{3})+", text)
+        if has_odd_underscore or (float not in kinds and re.fullmatch(r"\d+\.\d{3}", text)):
+            raise ValueError(f"{text} could mean several numbers. Write it in plain digits")
         return value

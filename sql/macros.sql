@@ -22,6 +22,9 @@ CREATE MACRO bare_code(code, whole_digits) AS nullif(
     ''
 );
 
+-- CPT codes have five characters, and only those of anaesthesia, 00100 to 01999, begin with a zero that can be lost.
+CREATE MACRO service_code(code) AS if(regexp_full_match(code, '[1-9]\d\d|1\d{3}'), lpad(code, 5, '0'), code);
+
 CREATE MACRO drug_name(name) AS nullif(trim(regexp_replace(lower(name), '[\s\p{Z}]+', ' ', 'g')), '');
 
 -- The top-level category of a diagnosis: ICD's first three characters, or four for an ICD-9 E code.

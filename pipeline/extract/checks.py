@@ -9,6 +9,7 @@ from ehrvec.pipeline.extract.icd import icd9_codes
 from ehrvec.pipeline.extract.reading import READABLE_VALUES
 from ehrvec.pipeline.extract.schemas import TABLES, Table
 from ehrvec.pipeline.extract.text_files import WHOLE_FILES
+from ehrvec.pipeline.extract.tolerance import too_many
 from ehrvec.pipeline.settings.section import Format
 from ehrvec.pipeline.store.manifest import Facts
 from ehrvec.pipeline.store.output import Files, Output
@@ -16,15 +17,15 @@ from ehrvec.pipeline.store.stage import Check, Plan
 from ehrvec.pipeline.store.work import Work
 from ehrvec.sql import source_sql
 
-MOST_IMPOSSIBLE_AGES, MOST_SEEN_AFTER_DEATH, MOST_CONFLICTING_VISITS = 0.001, 0.05, 0.01
+MOST_IMPOSSIBLE_AGES, MOST_SEEN_AFTER_DEATH = 0.001, 0.05
 
 FILE_CHECKS = (
     Check(WHOLE_FILES, "Every file is whole and well formed."),
     Check(READABLE_VALUES, "No column of ids or dates has more than 1% unreadable values, or dates in doubt."),
 )
-UNIQUE = Check("patients_are_unique", "There are patients, and none is listed twice with different details.")
+UNIQUE = Check("patients_are_unique", "There are patients, and at most 1% are listed twice with different details.")
 VISITS = Check("visits_are_unique", "At most 1% of visits are listed twice with different starts.")
-LINKED = Check("tables_share_patients", "Every table with rows has rows of known patients.")
+LINKED = Check("tables_share_patients", "No table holds only patients who are not in the patient table.")
 AGES = Check("ages_are_possible", "At most one patient in a thousand has an age that cannot be.")
 ZEROS = Check("codes_keep_leading_zeros", "No spreadsheet has stripped the leading zeros of billing codes.")
 CHECKS = (*FILE_CHECKS, UNIQUE, VISITS, LINKED, AGES, ZEROS)
@@ -41,7 +42,9 @@ def review_extract(plan: Plan, work: Work, read: Output) -> Facts:
     with connect(work, read.tables()) as database:
         _map(database, plan.format, "recorded_patients", "billing_codes")
         for table in others:
-            if table.patient and number(tables[table.name]["rows"]):
+            rows = tables[table.name]["rows"]
+            # The one patient of a short optional table, such as death, may be a stray one.
+            if table.patient and number(rows) and (table.required or rows["patients"] != 1):
                 _check_linked(database, table, files[table.name], files[patient_table.name])
         _check_zeros(database, files)
     return read.facts | {"format": plan.format, "synthetic": synthetic}
@@ -65,13 +68,13 @@ def _check_patients(
     """Returns whether they are marked as synthetic."""
     if not patients:
         raise CheckFailedError(UNIQUE.name, f"{file}: the table has no patients.")
-    if conflicting:
+    if too_many(conflicting, patients):
         raise CheckFailedError(
             UNIQUE.name,
             f"{file}: {rounded(conflicting)} of the patient ids are on several rows that disagree. Keep one row a "
             "patient.",
         )
-    if impossible > MOST_IMPOSSIBLE_AGES * patients:
+    if too_many(impossible, patients, MOST_IMPOSSIBLE_AGES):
         raise CheckFailedError(
             AGES.name,
             f"{file}: {rounded(impossible)} of {rounded(patients)} patients have a visit or their death in a year "
@@ -88,7 +91,7 @@ def _check_patients(
 
 
 def _check_visits(file: str, visits: int, conflicting: int) -> None:
-    if conflicting > MOST_CONFLICTING_VISITS * visits:
+    if too_many(conflicting, visits):
         raise CheckFailedError(
             VISITS.name,
             f"{file}: {rounded(conflicting)} of {rounded(visits)} visit ids are on several rows with different "
@@ -109,7 +112,7 @@ def _check_linked(database: Database, table: Table, file: str, patient_file: str
 def _check_zeros(database: Database, files: dict[str, str]) -> None:
     stripped = database.query("checks/stripped_zeros", diagnoses=icd9_codes("DX"), procedures=icd9_codes("SG"))
     if found := stripped.fetchone():
-        table, vocabulary, _ = found
+        table, vocabulary = found
         raise CheckFailedError(
             ZEROS.name,
             f"{files[table]}: its {vocabulary} codes have lost leading zeros or trailing ones, as when a spreadsheet "

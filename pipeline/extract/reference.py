@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
+from ehrvec.pipeline.extract.continuations import refuse_continuations
 from ehrvec.pipeline.extract.locations import READABLE, Location, Locations, locate, visible_files
 from ehrvec.pipeline.extract.scans import column_names
 from ehrvec.pipeline.extract.schemas import NDC_PRODUCTS, VOCABULARY
+from ehrvec.pipeline.extract.text_files import Conventions
 
 # The first column of a single-level CCS file, and the vocabulary that it groups.
 _CCS = {"'icd-9-cm code'": "ICD9Proc", "'icd-10-cm code'": "ICD10CM", "'icd-10-pcs code'": "ICD10PCS"}
@@ -21,17 +23,18 @@ class Reference:
     """AHRQ's files, by vocabulary."""
 
 
-def recognise_reference(folder: Path, encoding: str) -> Reference:
+def recognise_reference(folder: Path, groups: Conventions) -> Reference:
     if not folder.is_dir():
         raise EhrvecError(f"{folder}: the reference folder does not exist.")
     athena = locate(folder, [table.name for table in VOCABULARY])
+    refuse_continuations(folder, [table for table in VOCABULARY if table.name in athena], athena, Conventions())
     found: dict[str, Location] = {}
     for path in visible_files(folder):
         location = Location(path, path.relative_to(folder).as_posix())
         if path.name.lower().startswith("groups") and not READABLE.search(path.name):
             if not any(READABLE.search(other.name) for other in path.parent.glob(f"{path.name[:6]}*")):
                 raise EhrvecError(f"{location.label}: this kind of file cannot be read. Save it as CSV.")
-        elif READABLE.search(path.name) and (role := _role(location, encoding)):
+        elif READABLE.search(path.name) and (role := _role(location, groups)):
             if role in found:
                 raise EhrvecError(
                     f"{folder}: both {found[role].label} and {location.label} are for {role}. Remove one."
@@ -46,11 +49,11 @@ def recognise_reference(folder: Path, encoding: str) -> Reference:
     return Reference(athena | {role: (at,) for role, at in found.items() if role not in ccs}, ccs)
 
 
-def _role(location: Location, encoding: str) -> str | None:
+def _role(location: Location, groups: Conventions) -> str | None:
     path = location.path
     meant_as_groups = path.name.lower().startswith("groups")
     try:
-        names = set(column_names(location, _TELLING, encoding if meant_as_groups else "utf-8"))
+        names = set(column_names(location, _TELLING, groups if meant_as_groups else Conventions()))
     except CheckFailedError:
         if meant_as_groups or location.path.suffix.lower() != ".txt":
             raise

@@ -1,12 +1,14 @@
 """The tables and columns that are read from each format. Nothing else in an extract is opened."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ehrvec.pipeline.settings.section import Format
 
-Kind = Literal["integer", "date", "text", "boolean"]
-Need = Literal["key", "required", "optional"]
+Kind = Literal["integer", "text_id", "date", "text", "boolean"]
+Need = Literal["key", "expected", "required", "optional"]
+IdOf = Literal["patient", "visit"]
 
 
 @dataclass(frozen=True)
@@ -14,9 +16,12 @@ class Column:
     name: str
     kind: Kind
     need: Need = "required"
-    """A required column must be there. A key must also be filled."""
+    """A required column must be there. An expected one must also be filled in most rows, and a key in nearly all."""
     usual: bool = True
     """Off for an optional column that only some versions of the format have, whose absence is not worth a word."""
+    id_of: IdOf | None = None
+    listed_here: bool = False
+    """An id whose patients or visits are the rows of this table."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +39,14 @@ class Table:
         """Its folder in the output, and its name in SQL."""
         return f"raw_{self.name}"
 
+    def with_text_ids(self, text_ids: Collection[IdOf]) -> "Table":
+        columns = (replace(column, kind="text_id") if column.id_of in text_ids else column for column in self.columns)
+        return replace(self, columns=tuple(columns))
+
 
 def _of_patients(name: str, patient: str, *columns: Column, required: bool = False) -> Table:
-    return Table(name, (Column(patient, "integer", "key"), *columns), required, patient)
+    ids = Column(patient, "integer", "key", id_of="patient", listed_here=name in ("patients", "person"))
+    return Table(name, (ids, *columns), required, patient)
 
 
 def _mimic(name: str, *columns: Column, required: bool = False) -> Table:
@@ -48,7 +58,8 @@ def _omop(name: str, *columns: Column, required: bool = False) -> Table:
 
 
 SYNTHETIC = Column("ehrvec_synthetic", "integer", "optional", usual=False)
-_ADMISSION = Column("hadm_id", "integer", "key")
+_ADMISSION = Column("hadm_id", "integer", "key", id_of="visit")
+_VISIT = Column("visit_occurrence_id", "integer", "optional", id_of="visit")
 _RANK = Column("seq_num", "integer", "optional")
 _PATIENT = (Column("gender", "text"), Column("dod", "date"), SYNTHETIC)
 _ICD9 = Column("icd9_code", "text")
@@ -59,7 +70,7 @@ _TITLE = Column("long_title", "text")
 def _admissions(race: str) -> Table:
     return _mimic(
         "admissions",
-        _ADMISSION,
+        replace(_ADMISSION, listed_here=True),
         Column("admittime", "date", "key"),
         Column("dischtime", "date"),
         Column("deathtime", "date"),
@@ -73,7 +84,7 @@ def _admissions(race: str) -> Table:
 def _prescriptions(start: str, end: str) -> Table:
     return _mimic(
         "prescriptions",
-        Column("hadm_id", "integer"),
+        replace(_ADMISSION, need="required"),
         Column(start, "date"),
         Column(end, "date"),
         Column("drug", "text"),
@@ -88,7 +99,7 @@ def _omop_codes(table: str, domain: str, date: str, *more: Column, required: boo
         Column(f"{domain}_concept_id", "integer"),
         Column(f"{domain}_source_concept_id", "integer", "optional"),
         Column(date, "date", "key"),
-        Column("visit_occurrence_id", "integer", "optional"),
+        _VISIT,
         *more,
         required=required,
     )
@@ -137,7 +148,7 @@ OWN_SAMPLES = _mimic("own_samples", Column("index_date", "date", "key"), Column(
 # The patient table comes first, and the visits second.
 TABLES: dict[Format, tuple[Table, ...]] = {
     "mimic3": (
-        _mimic("patients", *_PATIENT, Column("dob", "date", "key"), required=True),
+        _mimic("patients", *_PATIENT, Column("dob", "date", "expected"), required=True),
         _admissions(race="ethnicity"),
         _mimic("diagnoses_icd", _ADMISSION, _ICD9, _RANK, required=True),
         _mimic("procedures_icd", _ADMISSION, _ICD9),
@@ -150,8 +161,8 @@ TABLES: dict[Format, tuple[Table, ...]] = {
         _mimic(
             "patients",
             *_PATIENT,
-            Column("anchor_age", "integer", "key"),
-            Column("anchor_year", "integer", "key"),
+            Column("anchor_age", "integer", "expected"),
+            Column("anchor_year", "integer", "expected"),
             Column("anchor_year_group", "text", "optional"),
             required=True,
         ),
@@ -168,7 +179,7 @@ TABLES: dict[Format, tuple[Table, ...]] = {
         _omop(
             "person",
             Column("gender_concept_id", "integer"),
-            Column("year_of_birth", "integer", "key"),
+            Column("year_of_birth", "integer", "expected"),
             Column("month_of_birth", "integer", "optional"),
             Column("day_of_birth", "integer", "optional"),
             Column("race_concept_id", "integer", "optional"),
@@ -179,7 +190,7 @@ TABLES: dict[Format, tuple[Table, ...]] = {
         ),
         _omop(
             "visit_occurrence",
-            Column("visit_occurrence_id", "integer", "key"),
+            replace(_VISIT, need="key", listed_here=True),
             Column("visit_concept_id", "integer"),
             Column("visit_start_date", "date", "key"),
             Column("visit_end_date", "date"),
@@ -209,11 +220,12 @@ TABLES: dict[Format, tuple[Table, ...]] = {
             Column("drug_exposure_start_date", "date"),
             Column("drug_exposure_end_date", "date"),
             Column("days_supply", "integer", "optional"),
-            Column("visit_occurrence_id", "integer", "optional"),
+            _VISIT,
         ),
         _omop("death", Column("death_date", "date", "key")),
         *VOCABULARY,
     ),
 }
 
+TABLE_NAMES = {table.name for tables in TABLES.values() for table in tables}
 FORMAT_NAMES: dict[Format, str] = {"mimic3": "MIMIC-III", "mimic4": "MIMIC-IV", "omop": "OMOP"}

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.extract.continuations import refuse_continuations
 from ehrvec.pipeline.extract.locations import FORMS, Locations, locate
 from ehrvec.pipeline.extract.scans import column_names
 from ehrvec.pipeline.extract.schemas import FORMAT_NAMES, TABLES
+from ehrvec.pipeline.extract.text_files import Conventions
 from ehrvec.pipeline.settings.section import Format
 
 BYTES_A_BUCKET = 200_000_000
@@ -32,8 +34,10 @@ class Source:
 def recognise(source: Path, encoding: str) -> Source:
     if not source.exists():
         raise EhrvecError(f"{source} does not exist. Give a folder of MIMIC or OMOP tables, or a DuckDB file.")
-    format = _format(source, encoding)
+    conventions = Conventions(encoding, prefix="reading.")
+    format = _format(source, conventions)
     tables = locate(source, [table.name for table in TABLES[format]])
+    refuse_continuations(source, TABLES[format], tables, conventions)
     if missing := [table.name for table in TABLES[format] if table.required and table.name not in tables]:
         these = "table" if len(missing) == 1 else "tables"
         raise EhrvecError(
@@ -43,7 +47,7 @@ def recognise(source: Path, encoding: str) -> Source:
     return Source(format, tables)
 
 
-def _format(source: Path, encoding: str) -> Format:
+def _format(source: Path, conventions: Conventions) -> Format:
     found = locate(source, ["patients", "admissions", "person", "visit_occurrence"])
     mimic, omop = found.get("patients") or found.get("admissions"), found.get("person") or found.get("visit_occurrence")
     if mimic and omop:
@@ -58,5 +62,5 @@ def _format(source: Path, encoding: str) -> Format:
             f"visit_occurrence, as {FORMS}."
         )
     only_in_iv = {"anchor_age", "anchor_year", "race"}
-    names = column_names(mimic[0], {"subject_id", *only_in_iv}, encoding)
+    names = column_names(mimic[0], {"subject_id", *only_in_iv}, conventions)
     return "mimic4" if only_in_iv.intersection(names) else "mimic3"

@@ -11,7 +11,9 @@ from ehrvec.pipeline.extract.reading import read_table
 from ehrvec.pipeline.extract.reference import Reference, recognise_reference
 from ehrvec.pipeline.extract.schemas import NDC_PRODUCTS, OWN_SAMPLES, TABLES, VOCABULARY, Table
 from ehrvec.pipeline.extract.source import recognise
-from ehrvec.pipeline.settings.reading import Reading
+from ehrvec.pipeline.extract.text_files import WINDOWS, Conventions
+from ehrvec.pipeline.extract.text_ids import find_text_ids
+from ehrvec.pipeline.store.folder import WORK
 from ehrvec.pipeline.store.stage import Job, Plan, job, stage
 
 
@@ -26,36 +28,42 @@ class _Inputs:
         locations = self.found.get(name, ())
         return locations, [self.hashes[at.path] for at in locations]
 
-    def jobs(self, tables: Iterable[Table], reading: Reading) -> list[Job]:
+    def jobs(self, tables: Iterable[Table], conventions: Conventions) -> list[Job]:
         """A job a table. The largest comes first, so that the others are read beside it."""
         by_size = sorted(tables, key=lambda table: -sum(at.path.stat().st_size for at in self.of(table.name)[0]))
-        return [job(table.name, read_table, table, *self.of(table.name), reading, self.buckets) for table in by_size]
+        return [
+            job(table.name, read_table, table, *self.of(table.name), conventions, self.buckets) for table in by_size
+        ]
 
 
 @stage("extract", settings=("source", "reading"), checks=CHECKS, review=review_extract)
 def extract(plan: Plan) -> list[Job]:
     """The needed columns of the source's tables, typed, checked and dealt into patient buckets."""
     assert plan.settings.source is not None
-    source = recognise(plan.settings.source, plan.settings.reading.encoding)
-    return _Inputs(plan, "extract", source.tables).jobs(TABLES[source.format], plan.settings.reading)
+    reading = plan.settings.reading
+    source = recognise(plan.settings.source, reading.encoding)
+    inputs, tables = _Inputs(plan, "extract", source.tables), TABLES[source.format]
+    conventions = Conventions(reading.encoding, reading.date_order, "reading.")
+    text_ids = find_text_ids(tables, source.tables, conventions, plan.out / WORK / "extract")
+    return inputs.jobs([table.with_text_ids(text_ids) for table in tables], conventions)
 
 
 @stage("extract", settings=("reference", "reading"), checks=FILE_CHECKS)
 def reference(plan: Plan) -> list[Job]:
     """Clinical groups and vocabularies: CCS for diagnoses, and whatever the reference folder adds."""
-    folder, reading = plan.settings.reference, plan.settings.reading
-    found = recognise_reference(folder, reading.encoding) if folder else Reference()
+    folder = plan.settings.reference
+    groups = Conventions(plan.settings.reading.groups_encoding, prefix="reading.groups_")
+    found = recognise_reference(folder, groups) if folder else Reference()
     inputs = _Inputs(plan, "reference", found.tables | {name: (at,) for name, at in found.ccs.items()})
     return [
-        *inputs.jobs(VOCABULARY, Reading()),
-        # The FDA's file is Windows-encoded. Latin-1 reads every letter of that, and refuses no byte.
-        *inputs.jobs([NDC_PRODUCTS], Reading(encoding="latin-1")),
+        *inputs.jobs(VOCABULARY, Conventions()),
+        *inputs.jobs([NDC_PRODUCTS], WINDOWS),
         job("ccs", read_ccs, found.ccs, {name: inputs.hashes[at.path] for name, at in found.ccs.items()}),
-        job("own_groups", read_own_groups, *inputs.of("own_groups"), reading),
+        job("own_groups", read_own_groups, *inputs.of("own_groups"), groups),
     ]
 
 
-@stage("extract", settings=("task", "reading"), checks=FILE_CHECKS)
+@stage("extract", deps=(extract,), settings=("task", "reading"), checks=FILE_CHECKS)
 def own_samples(plan: Plan) -> list[Job]:
     """Your own table of index dates and labels. Empty unless task.table names one."""
     found: dict[str, Locations] = {}
@@ -63,4 +71,7 @@ def own_samples(plan: Plan) -> list[Job]:
         if not (file.is_file() and READABLE.search(file.name)):
             raise EhrvecError(f"task.table: {file} is not a file of {FORMS}.")
         found[OWN_SAMPLES.name] = (Location(file, file.name),)
-    return _Inputs(plan, "own_samples", found).jobs([OWN_SAMPLES], plan.settings.reading)
+    reading = plan.settings.reading
+    table = OWN_SAMPLES.with_text_ids(plan[extract].facts.get("text_ids", ()))
+    conventions = Conventions(reading.table_encoding, reading.table_date_order, "reading.table_")
+    return _Inputs(plan, "own_samples", found).jobs([table], conventions)

@@ -2,6 +2,7 @@
 -- A suspect is no valid code as it stands, and is one with zeros before it. A site that cuts its codes to
 -- three digits has suspects too, but among many more invalid codes, and beside codes that do begin with a zero.
 -- Codes with dots give a spreadsheet away by too few digits before the dot, or by never ending in a zero after it.
+-- One or two odd codes among many are slips of the pen. CPT is not judged, since its zeros are put back.
 WITH valid AS (
     SELECT 'ICD9CM' AS vocabulary, unnest(string_split($diagnoses, ' ')) AS code
     UNION ALL
@@ -21,23 +22,40 @@ judged AS (
         regexp_matches(billing_codes.written, if(billing_codes.vocabulary = 'ICD9CM', '^\d{1,2}\.', '^\d\.'))
             AS too_short,
         regexp_extract(billing_codes.written, '\.\d+') AS decimals,
-        CASE billing_codes.vocabulary WHEN 'ICD10PCS' THEN 7 WHEN 'CPT4' THEN 5 END AS fixed_length,
+        if(billing_codes.vocabulary = 'ICD10PCS', 7, NULL) AS fixed_length,
         coalesce(length(billing_codes.code) < fixed_length, valid.code IS NULL) AS invalid,
         invalid AND NOT begins_with_zero AND (fixed_length IS NOT NULL OR stripped.code IS NOT NULL) AS suspect
     FROM billing_codes
     LEFT JOIN valid ON billing_codes.vocabulary = valid.vocabulary AND billing_codes.code = valid.code
     LEFT JOIN stripped ON billing_codes.vocabulary = stripped.vocabulary AND billing_codes.code = stripped.code
-    WHERE regexp_full_match(billing_codes.code, '\d+') AND billing_codes.vocabulary <> 'ICD10CM'
+    WHERE regexp_full_match(billing_codes.code, '\d+') AND billing_codes.vocabulary NOT IN ('ICD10CM', 'CPT4')
+),
+
+counted AS (
+    SELECT
+        origin,
+        vocabulary,
+        count(*) FILTER (WHERE suspect) AS suspects,
+        count(*) FILTER (WHERE too_short) AS short_codes,
+        count(*) FILTER (WHERE begins_with_zero) AS with_zero,
+        count(*) FILTER (WHERE invalid) AS invalid_codes,
+        count(*) FILTER (WHERE decimals <> '') >= 50 AND NOT bool_or(ends_with(decimals, '0')) AS never_ends_in_zero
+    FROM judged
+    GROUP BY origin, vocabulary
+),
+
+sizes AS (
+    SELECT origin, vocabulary, if(count(*) >= 10, 1, 0) + if(count(*) >= 100, 1, 0) AS slips FROM billing_codes
+    GROUP BY origin, vocabulary
 )
 
 SELECT
-    origin,
-    vocabulary,
-    count(*) FILTER (WHERE suspect) AS suspects
-FROM judged
-GROUP BY origin, vocabulary
-HAVING
-    (suspects > count(*) FILTER (WHERE begins_with_zero) AND 2 * suspects >= count(*) FILTER (WHERE invalid))
-    OR bool_or(too_short)
-    OR (count(*) FILTER (WHERE decimals <> '') >= 50 AND NOT bool_or(ends_with(decimals, '0')))
-ORDER BY origin, vocabulary
+    counted.origin,
+    counted.vocabulary
+FROM counted
+INNER JOIN sizes ON counted.origin = sizes.origin AND counted.vocabulary = sizes.vocabulary
+WHERE
+    (counted.suspects > greatest(counted.with_zero, sizes.slips) AND 2 * counted.suspects >= counted.invalid_codes)
+    OR counted.short_codes > greatest(counted.with_zero, sizes.slips)
+    OR counted.never_ends_in_zero
+ORDER BY counted.origin, counted.vocabulary

@@ -25,6 +25,6 @@ SELECT
     subject_id,
     hadm_id,
     'px' AS kind,
-    bare_code(cpt_cd, 1) AS code,
+    service_code(bare_code(cpt_cd, 1)) AS code,
     service_vocabulary(code) AS vocabulary
 FROM raw_cptevents

@@ -23,7 +23,8 @@ SELECT
     NULL::VARCHAR AS year_group,
     NULL::INTEGER AS least_shift_years,
     NULL::INTEGER AS most_shift_years,
-    patients.subject_id::VARCHAR AS source_key,
+    coalesce(patients.subject_id__written, patients.subject_id::VARCHAR) AS source_key,
+    patients.subject_id__written AS source_id,
     patients.ehrvec_synthetic = 1 AS synthetic
 FROM raw_patients AS patients
 LEFT JOIN first_admission ON patients.subject_id = first_admission.subject_id

@@ -20,7 +20,8 @@ SELECT
     patients.anchor_year_group AS year_group,
     try_cast(patients.anchor_year - try_cast(right(year_group, 4) AS INTEGER) AS INTEGER) AS least_shift_years,
     try_cast(patients.anchor_year - try_cast(left(year_group, 4) AS INTEGER) AS INTEGER) AS most_shift_years,
-    patients.subject_id::VARCHAR AS source_key,
+    coalesce(patients.subject_id__written, patients.subject_id::VARCHAR) AS source_key,
+    patients.subject_id__written AS source_id,
     patients.ehrvec_synthetic = 1 AS synthetic
 FROM raw_patients AS patients
 LEFT JOIN first_admission ON patients.subject_id = first_admission.subject_id

@@ -1,10 +1,12 @@
 -- One row a row of person. A missing birth month is July, and a missing day the 1st; so is one that cannot be.
+-- The year 0 stands for none.
 SELECT
     'person' AS origin,
     person_id AS subject_id,
     if(month_of_birth BETWEEN 1 AND 12, month_of_birth, 7) AS birth_month,
+    nullif(year_of_birth, 0) AS birth_year,
     coalesce(
-        try(make_date(year_of_birth, birth_month, day_of_birth)), try(make_date(year_of_birth, birth_month, 1))
+        try(make_date(birth_year, birth_month, day_of_birth)), try(make_date(birth_year, birth_month, 1))
     ) AS birth_date,
     CASE
         WHEN coalesce(birth_month <> month_of_birth, TRUE) THEN 'no month of birth: July'
@@ -25,5 +27,6 @@ SELECT
     0 AS least_shift_years,
     0 AS most_shift_years,
     person_source_value AS source_key,
+    person_id__written AS source_id,
     ehrvec_synthetic = 1 AS synthetic
 FROM raw_person

@@ -17,6 +17,19 @@ CREATE MACRO as_integer(cell) AS CASE
     WHEN regexp_full_match(cell, '[-+]?(\d+|\d{1,15}\.0*)') THEN try_cast(split_part(cell, '.', 1) AS BIGINT)
 END;
 
+-- An id where ids are text. A number that a spreadsheet has rounded or grouped, or its #### or #VALUE!, is none.
+CREATE MACRO as_id_text(cell) AS CASE
+    WHEN
+        NOT regexp_full_match(
+            cell, '[-+]?(\d*[.,]\d*([eE][-+]?\d+)?|\d+[eE][-+]\d+|\d{1,3}([,.'' ]\d{3})+|\d{15}0{5,})|#+|#.*[!?]'
+        )
+        THEN cell
+    WHEN regexp_full_match(cell, '-?\d{1,15}\.0*') THEN split_part(cell, '.', 1)
+END;
+
+-- The number that stands for such an id. A plain integer stands for itself, as it does where all ids are integers.
+CREATE MACRO id_number(id) AS if(try_cast(id AS BIGINT)::VARCHAR = id, try_cast(id AS BIGINT), salted_hash('id', id));
+
 CREATE MACRO as_boolean(cell) AS CASE
     WHEN lower(cell) IN ('1', '1.0', 'true', 't', 'yes', 'y') THEN TRUE
     WHEN lower(cell) IN ('0', '0.0', 'false', 'f', 'no', 'n') THEN FALSE

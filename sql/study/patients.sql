@@ -1,5 +1,6 @@
 -- One row a patient. The death date is the earliest on record, or failing that the end of a visit that ended in death.
 -- A patient who died on an unknown day is dropped, since they would count as alive in every label and risk list.
+-- So is one whose rows disagree, since they may be two people. source_id is the id as written, where ids are text.
 -- A patient's dates lie between least_shift_years and most_shift_years after the real ones, where that is known.
 WITH deaths AS (
     SELECT
@@ -8,6 +9,12 @@ WITH deaths AS (
         max(death_date) FILTER (WHERE by_discharge) AS discharged
     FROM recorded_deaths
     GROUP BY subject_id
+),
+
+disagreeing AS (
+    SELECT subject_id FROM recorded_patients
+    GROUP BY subject_id
+    HAVING count(distinct(birth_date, sex, listed_death, year_group, source_key)) > 1
 )
 
 SELECT
@@ -20,9 +27,11 @@ SELECT
     recorded.least_shift_years,
     recorded.most_shift_years,
     recorded.source_key,
+    recorded.source_id,
     recorded.origin,
     CASE
         WHEN recorded.subject_id IS NULL THEN 'no patient id'
+        WHEN disagreeing.subject_id IS NOT NULL THEN 'listed with different details'
         WHEN recorded.birth_date IS NULL THEN 'no birth'
         WHEN death_date IS NULL AND (recorded.death_unreadable OR deaths.subject_id IS NOT NULL)
             THEN 'died on an unknown day'
@@ -31,3 +40,4 @@ SELECT
     concat_ws('; ', recorded.repair, if(recorded.sex IN ('F', 'M'), NULL, 'no sex on record: unknown')) AS repaired
 FROM recorded_patients AS recorded
 LEFT JOIN deaths ON recorded.subject_id = deaths.subject_id
+LEFT JOIN disagreeing ON recorded.subject_id = disagreeing.subject_id

@@ -82,6 +82,55 @@ def test_codes_stripped_of_leading_zeros_block(build, format, tables):
     assert "leading zero" in refusal(build(format, **tables), "codes_keep_leading_zeros")
 
 
+def test_a_cpt_code_gets_its_zeros_back_and_an_odd_one_blocks_nothing(build):
+    codes = [("1996",), ("01996",), ("100",), ("9929",), ("99291",)]
+    built = build(admissions=[("2101-01-01", "2101-01-02")], cptevents=codes)
+    assert built.rows("codes", "token") == [f"px/CPT4/{code}" for code in ("00100", "01996", "9929", "99291")]
+
+
+@pytest.mark.parametrize(
+    ("format", "table", "sound", "odd"),
+    [
+        ("mimic3", "diagnoses_icd", [f"410{n}1" for n in range(10)], ["389", "845"]),
+        ("mimic3", "diagnoses_icd", [f"410.{n}0" for n in range(10)], ["38.9", "8.45"]),
+        ("mimic4", "procedures_icd", [f"5A1{n}55Z" for n in range(10)], ["210093", "210098"]),
+    ],
+)
+def test_one_odd_code_among_sound_ones_is_no_spreadsheet(build, format, table, sound, odd):
+    build(format, **{table: [(code,) for code in sound + odd[:1]]}).make("extract")
+    refusal(build(format, **{table: [(code,) for code in sound + odd]}), "codes_keep_leading_zeros")
+
+
+def test_one_stray_row_of_each_kind_blocks_nothing(build):
+    person = [(n,) for n in range(1, 21)] + [(1, 1960), (21, 2020)]
+    visits = [("2011-01-01", "2011-01-02", 9201, n, n) for n in range(2, 22)]
+    visits += [("2012-01-01", "2012-01-02", 9201, 2, 2), ("soon", None, 9201, 3, 99)]
+    built = build("omop", person=person, visit_occurrence=visits, death=[("2013-01-01", 999)])
+    assert built.rows("patients", "subject_id") == list(range(2, 22))
+    assert built.fates("patients", "person")["dropped"] == {"listed with different details": 2}
+    assert built.fates("visits", "visit_occurrence")["dropped"] == {"no start": 1, "its id is also on a later visit": 1}
+
+
+@pytest.mark.parametrize(
+    ("format", "table", "column", "none"),
+    [
+        ("omop", "person", "year_of_birth", None),
+        ("omop", "person", "year_of_birth", 0),
+        ("mimic3", "patients", "dob", None),
+        ("mimic4", "patients", "anchor_age", "NULL"),
+    ],
+)
+def test_patients_without_a_birth_are_dropped_and_counted(build, format, table, column, none):
+    ids = "person_id" if format == "omop" else "subject_id"
+    built = build(format, **{table: [{ids: n} | ({column: none} if n > 4 else {}) for n in range(1, 8)]})
+    assert built.rows("patients", "subject_id") == [1, 2, 3, 4]
+    assert built.fates("patients", table)["dropped"] == {"no birth": 3}
+
+
+def test_an_extract_in_which_most_have_no_birth_blocks(build):
+    assert "most values are empty" in refusal(build("omop", person=[(1,), (2, None), (3, None)]), "values_are_readable")
+
+
 def test_codes_cut_to_their_category_are_not_taken_for_stripped(build):
     build(diagnoses_icd=[("401",), ("250",), ("428",)]).make("extract")
 

@@ -22,6 +22,10 @@ def test_one_day_above_12_settles_a_column(build):
     assert starts(build, ["03/04/2108", "4/13/2108"]) == ["2108-03-04", "2108-04-13"]
 
 
+def test_one_date_in_the_other_order_among_many_is_unreadable(build):
+    assert starts(build, ["13/04/2108"] * 20 + ["04/13/2108", "03/04/2108"]) == ["2108-04-03"] + ["2108-04-13"] * 20
+
+
 def test_an_ambiguous_column_asks_for_the_setting(build):
     with pytest.raises(CheckFailedError, match=r"admissions\.csv: column admittime .* Set reading\.date_order"):
         starts(build, ["03/04/2108"])
@@ -62,7 +66,9 @@ def test_a_sparse_column_is_judged_by_its_filled_values(build):
         build(patients=[{"subject_id": n, "dod": None if n else "31-JAN-08"} for n in range(200)]).make("extract")
 
 
-@pytest.mark.parametrize("id", ["1.74135E+18", "1.5", "1741351032930224900.0", "99999999999999999999", "A7"])
+@pytest.mark.parametrize(
+    "id", ["1.74135E+18", "1.5", "1741351032930224900.0", "17413510329302200000", "1,234", "#####"]
+)
 def test_ids_that_have_lost_digits_are_not_guessed(build, id):
     with pytest.raises(CheckFailedError, match="not whole numbers"):
         build(patients=[(id,)]).make("extract")
@@ -100,3 +106,38 @@ def test_another_encoding_is_named_and_then_read_by_the_setting(build_from, tmp_
     with pytest.raises(CheckFailedError, match=r"reading\.encoding"):
         build_from(source).make("extract")
     assert build_from(source, reading={"encoding": encoding}).rows("events", "token") == ["rx/name/crème™"]
+
+
+@pytest.mark.parametrize("windows", ["", "table_", "groups_"])
+def test_the_extract_and_each_own_table_have_their_own_encoding(build_from, tmp_path, windows):
+    tables = {"admissions": [("2101-01-01", "2101-01-02")], "prescriptions": [("Crème", "2101-01-01")]}
+    source = write_tables(tmp_path / "source", "mimic3", **tables)
+    (tmp_path / "reference").mkdir()
+    files = {
+        "": source / "prescriptions.csv",
+        "table_": tmp_path / "own.csv",
+        "groups_": tmp_path / "reference/groups.csv",
+    }
+    files["table_"].write_text("subject_id,index_date,label\n1,2101-01-02,1\né,,\n" + "1,2101-01-02,1\n" * 10, "utf-8")
+    files["groups_"].write_text("token,group\nrx/name/crème,Émollients\n", "utf-8")
+    files[windows].write_bytes(files[windows].read_text("utf-8").encode("cp1252"))
+    settings = {"task": {"table": files["table_"]}, "reference": tmp_path / "reference"}
+
+    with pytest.raises(CheckFailedError, match=rf"{files[windows].name}: .* set reading\.{windows}encoding,"):
+        build_from(source, **settings).make("cohort")
+    built = build_from(source, **settings, reading={f"{windows}encoding": "cp1252"})
+    assert built.rows("codes", "token", "group_name") == [("rx/name/crème", "Émollients")]
+    assert built.rows("cohort", "label") == [True]
+
+
+def test_the_own_table_does_not_take_the_extracts_date_order(build, tmp_path):
+    (tmp_path / "own.csv").write_text("subject_id,index_date,label\n1,05/06/2108,1\n")
+
+    def built(**reading):
+        settings = {"task": {"table": tmp_path / "own.csv"}, "reading": {"date_order": "day_first"} | reading}
+        return build(settings=settings, admissions=[("03/04/2108", "03/04/2108")])
+
+    with pytest.raises(CheckFailedError, match=r"own\.csv: .* Set reading\.table_date_order"):
+        built().make("cohort")
+    both = built(table_date_order="month_first")
+    assert (both.rows("visits", "start_date"), both.rows("cohort", "index_date")) == (["2108-04-03"], ["2108-05-06"])

@@ -1,0 +1,75 @@
+"""Whether an extract's patient and visit ids are text. It is settled first, so that every table reads them alike."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ehrvec.pipeline.database import Database, connect
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.extract.locations import Location, Locations
+from ehrvec.pipeline.extract.scans import DOUBLED, UNREAD, Scan, blaming, text_scan, typed_rows, typed_scan
+from ehrvec.pipeline.extract.schemas import Column, IdOf, Table
+from ehrvec.pipeline.extract.text_files import Conventions, find_header, opened
+from ehrvec.pipeline.extract.tolerance import too_many
+from ehrvec.pipeline.store.work import Work
+from ehrvec.sql import read_sql
+
+# Every patient is looked at, but only the first visits. Text that begins later than that is refused as unreadable.
+_MOST_ROWS: dict[IdOf, int] = {"patient": 1 << 62, "visit": 20_000}
+_MEMORY_MB = 500
+
+
+def find_text_ids(
+    tables: tuple[Table, ...], found: Mapping[str, Locations], conventions: Conventions, scratch: Path
+) -> list[IdOf]:
+    """The ids of which too many are text, in the table that lists them, for those to be stray values."""
+    scratch.mkdir(exist_ok=True)
+    with (
+        TemporaryDirectory(dir=scratch) as folder,
+        connect(Work(Path(folder), Path(folder), 1, _MEMORY_MB)) as database,
+    ):
+        database.connection.execute(read_sql("reading/values"))
+        return [
+            column.id_of
+            for table in tables
+            for column in table.columns
+            if column.id_of
+            and column.listed_here
+            and _is_text(database, table, column, found[table.name], conventions, Path(folder))
+        ]
+
+
+def _is_text(
+    database: Database, table: Table, ids: Column, locations: Locations, conventions: Conventions, scratch: Path
+) -> bool:
+    assert ids.id_of
+    most, rows, texts = _MOST_ROWS[ids.id_of], 0, 0
+    # A footer or a repeated header has text where the id is, but no birth and no start.
+    dated = next(column for column in table.columns if column.need in ("key", "expected") and not column.id_of)
+    is_row = f"{dated.name} IS NOT NULL OR regexp_matches({dated.name}{UNREAD}, '\\d{{4}}')"
+    for location in locations:
+        if rows >= most:
+            break
+        # What is wrong with a file is said when it is read.
+        with suppress(EhrvecError), blaming(location, conventions):
+            scan = _lenient_scan(database, location, table, conventions, most, scratch / "sample.csv")
+            [(more, more_texts)] = database.execute(
+                f"SELECT count(*), count(DISTINCT as_id_text({ids.name}{UNREAD})) "
+                f"FROM ({typed_rows(scan, table)} LIMIT {most}) WHERE {is_row}",
+                **scan.values,
+            ).fetchall()
+            rows, texts = rows + more, texts + more_texts
+    return too_many(texts, rows)
+
+
+def _lenient_scan(
+    database: Database, location: Location, table: Table, conventions: Conventions, lines: int, sample: Path
+) -> Scan:
+    if not location.is_text:
+        return typed_scan(database, location, table)
+    header = find_header(location, [column.name for column in table.columns], conventions)
+    with opened(location, conventions, errors="replace") as file, sample.open("w", encoding="utf-8") as copy:
+        copy.writelines(islice(file, lines))
+    return text_scan(location, table, header, sample, DOUBLED, lenient=True)

@@ -85,9 +85,12 @@ def _print_explanation(found: dict[str, Any]) -> None:
             ),
         ]
         for group in found["groups"][:GROUPS_SHOWN]
+        if group["total"]
     ]
     if rows:
         print_table("What moves the risk most", ["log odds", "group", "days before"], rows, left=(1, 2))
+    else:
+        print("No recorded code moves this risk. It rests on age, sex and prior care.\n")
     print_table(
         "The risk otherwise",
         ["if the patient were", "risk"],

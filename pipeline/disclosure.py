@@ -13,6 +13,8 @@ from typing import Any
 
 FEWEST_PATIENTS = 11
 STEP = 5
+FEWEST_FOR_RATES = 13
+"""The least count whose nearest step can be shown."""
 HIDDEN = "<11"
 WITHHELD = "withheld"
 NOT_ESTIMABLE = "not estimable"
@@ -34,8 +36,8 @@ def figure(value: float | None, *groups: int, shared_as: float | None = None) ->
     One that is made of counts needs `shared_as`: the same figure from rounded counts, or NaN if they are too small.
     """
     if shared_as is None:
-        shared_as = nan if value is None else coarse(value, max(groups, default=0))
-    shared = None if isnan(shared_as) else round(float(shared_as), 3)
+        shared_as = nan if value is None else round(value, decimals(value, max(groups, default=0)))
+    shared = None if isnan(shared_as) else round(float(shared_as), 3) + 0.0
     patients = int(min(groups, default=0))
     return {"@figure": None if value is None else float(value), "patients": patients, "shared": shared}
 
@@ -73,18 +75,17 @@ def rounded_count(value: int) -> int:
 
 def for_rates(value: float) -> float:
     """A rounded count to compute with. NaN where it is hidden, or is rounded further than to the nearest step."""
-    nearest = STEP * round(value / STEP)
-    return nearest if nearest >= FEWEST_PATIENTS else nan
+    return rounded_count(round(value)) if round(value) >= FEWEST_FOR_RATES else nan
 
 
 def rounded_ratio(part: float, whole: float) -> float:
     return for_rates(part) / for_rates(whole)
 
 
-def coarse(value: float, patients: int) -> float:
-    """With one digit for 10 patients, two for 100 and three for 1,000: decimals, or below 1 significant digits."""
-    zeros = max(0, -floor(log10(abs(value))) - 1) if value else 0
-    return round(value, min(3, len(str(patients)) - 1 + zeros)) + 0.0
+def decimals(size: float, patients: int) -> int:
+    """Of a figure of this size: one digit from 10 patients, two from 100, three from 1,000. Leading zeros are free."""
+    zeros = max(0, -floor(log10(abs(size))) - 1) if size else 0
+    return min(3, len(str(patients)) - 1 + zeros)
 
 
 def exact(tree: Any) -> Any:
@@ -144,8 +145,8 @@ def shown(value: int | float | str, *beside: float) -> str:
         return value
     if isinstance(value, int):
         return f"{value:,}"
-    decimals = next((places for places in (1, 2) if all(round(one, places) == one for one in (value, *beside))), 3)
-    return f"{value:z.{decimals}f}".replace("-", "\N{MINUS SIGN}")
+    places = next((places for places in (1, 2) if all(round(one, places) == one for one in (value, *beside))), 3)
+    return f"{value:z.{places}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def shown_percent(value: float | str) -> str:

@@ -97,7 +97,8 @@ def write_tables(folder: Path, format: str, **tables) -> Path:
     for table, rows in (NEEDED[format] | tables).items():
         defaults = COLUMNS[format][table]
         with (folder / f"{table}.csv").open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, defaults, lineterminator="\n")
+            more = {name: None for row in rows if isinstance(row, dict) for name in row}
+            writer = csv.DictWriter(file, defaults | more, lineterminator="\n")
             writer.writeheader()
             for number, row in enumerate(rows, 1):
                 given = row if isinstance(row, dict) else dict(zip(defaults, row, strict=False))

@@ -88,7 +88,7 @@ def main(scratch):
         patient for sample, patient in built.rows("cohort", "sample_id", "subject_id") if sample in with_codes
     )
     asked = {"code": drugs[-1][1], "patient": patient}
-    export(out, model, "patient2vec")
+    export(out, model, "patient2vec", keep_rare=True)
     source = model.parent / "source"
     write_extract(source, "omop", 25, seed=1)
     without_unused_concepts(source)

@@ -14,7 +14,7 @@ from ehrvec.models.statistics.calibration import calibration_bins
 from ehrvec.models.statistics.decisions import at_thresholds, bands
 from ehrvec.models.statistics.estimates import Draws
 from ehrvec.models.statistics.weights import Floats, unweighted
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, figure, rounded_ratio, row
+from ehrvec.pipeline.disclosure import FEWEST_FOR_RATES, count, figure, rounded_ratio, row
 from ehrvec.pipeline.evaluation.scored import Scored
 from ehrvec.pipeline.learning.intervals import tagged
 from ehrvec.pipeline.store.manifest import Facts
@@ -43,7 +43,7 @@ class _Steps:
         """The cuts that may be shared, both ends among them."""
         cuts = [0]
         for cut in range(1, self.last):
-            if min(self.fewest(cuts[-1], cut), self.fewest(cut, self.last)) >= FEWEST_PATIENTS:
+            if min(self.fewest(cuts[-1], cut), self.fewest(cut, self.last)) >= FEWEST_FOR_RATES:
                 cuts.append(cut)
         return [*cuts, self.last]
 

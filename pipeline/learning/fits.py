@@ -75,7 +75,7 @@ class TrainingData:
         rows, samples = load_features(self.samples, len(self._kept), split)
         return rows, samples if self._kept.all() else replace(samples, windows=samples.windows[:, self._kept])
 
-    def _labelled(self, split: str) -> tuple[Samples, NDArray[np.bool_]]:
+    def labelled(self, split: str) -> tuple[Samples, NDArray[np.bool_]]:
         rows, samples = self.side(split)
         labels = rows["label"].to_numpy()
         if not (self.for_sharing and split == "train"):
@@ -97,7 +97,7 @@ class TrainingData:
         """Fit on training patients, and choose the threshold on validation patients. Test patients are not read."""
         from ehrvec.models.estimator import cross_entropy
 
-        training, (validation, labels) = self._labelled("train"), self._labelled("validation")
+        training, (validation, labels) = self.labelled("train"), self.labelled("validation")
         try:
             estimator.fit(*training, (validation, labels), progress=work.progress)
         except FitError as error:

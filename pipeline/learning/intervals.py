@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from ehrvec.models.statistics.estimates import Draws, estimate
-from ehrvec.pipeline.disclosure import coarse, figure
+from ehrvec.pipeline.disclosure import decimals, figure
 from ehrvec.pipeline.store.manifest import Facts
 
 Groups = tuple[int, ...]
@@ -17,8 +17,13 @@ def tagged(draws: Draws, groups: Groups, shared_as: float | None = None) -> Fact
     the exact value away.
     """
     found = asdict(estimate(draws))
-    shared = {}
-    if shared_as is not None and found["value"] is not None:
-        ends = [name for name in ("value", "low", "high") if found[name] is not None]
-        shared = {name: shared_as + coarse(found[name] - found["value"], max(groups, default=0)) for name in ends}
+    ends = {name: found[name] for name in ("value", "low", "high") if found[name] is not None}
+    patients = max(groups, default=0)
+    if shared_as is None:
+        places = decimals(max(map(abs, ends.values()), default=0), patients)
+        shared = {name: round(end, places) for name, end in ends.items()}
+    else:
+        reaches = {name: end - ends["value"] for name, end in ends.items()}
+        places = max(2, decimals(max(map(abs, reaches.values()), default=0), patients))
+        shared = {name: shared_as + round(reach, places) for name, reach in reaches.items()}
     return {name: figure(value, *groups, shared_as=shared.get(name)) for name, value in found.items()}

@@ -3,7 +3,7 @@
 from ehrvec.pipeline.disclosure import interval, shown, shown_percent
 from ehrvec.pipeline.evaluation.verdict import featured
 from ehrvec.pipeline.learning.catalogue import TITLES
-from ehrvec.pipeline.report.table import DETAIL, Table, with_sd
+from ehrvec.pipeline.report.table import DETAIL, Table, in_column, with_sd
 from ehrvec.pipeline.store.manifest import Facts
 
 _TABLE_ONE = {"sensitivity": "Sensitivity", "specificity": "Specificity", "auroc": "AUROC", "f2": "F2"}
@@ -83,7 +83,7 @@ def _discrimination(results: Facts) -> Table:
     rows = [
         [
             TITLES[name],
-            shown(validation.get(name, "")),
+            in_column(validation.get(name, ""), validation.values()),
             interval(found["auroc"]),
             interval(gaps.get(name)),
             interval(found["auprc"]),
@@ -96,10 +96,11 @@ def _discrimination(results: Facts) -> Table:
 
 
 def _beside_published(models: Facts) -> Table:
+    columns = {metric: [found[metric] for found in models.values()] for metric in _TABLE_ONE}
     rows = [
         [
             TITLES[name],
-            *(with_sd(models[name][metric]) if name in models else "" for metric in _TABLE_ONE),
+            *(with_sd(models[name][metric], columns[metric]) if name in models else "" for metric in _TABLE_ONE),
             *(map("{:.3f}".format, _PUBLISHED[name]) if name in _PUBLISHED else [""] * 4),
         ]
         for name in TITLES

@@ -1,7 +1,7 @@
 """A table of text, which the page, a CSV file and the terminal all show."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,5 +37,11 @@ def inert(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def with_sd(estimate: Facts) -> str:
-    return shown(estimate["value"]) + ("" if isinstance(estimate["sd"], str) else f" ± {shown(estimate['sd'])}")
+def in_column(value: float | str, column: Iterable[float | str]) -> str:
+    """With as many decimals as the others have."""
+    return shown(value, *(other for other in column if not isinstance(other, str)))
+
+
+def with_sd(estimate: Facts, column: Iterable[Facts]) -> str:
+    value = in_column(estimate["value"], (other["value"] for other in column))
+    return value + ("" if isinstance(estimate["sd"], str) else f" ± {shown(estimate['sd'])}")

@@ -39,6 +39,7 @@ class Study:
                 ["Rare" if at >= 2 * patients - 6 else "Common" if at % 3 else None for at in self.subjects],
                 pa.string(),
             ),
+            "prior_outcome": pa.nulls(size, pa.string()),
             "codes": self.rng.integers(0, 4, size),
             "follow_up_ends_early": self.rng.random(size) < 0.2,
         }
@@ -123,15 +124,52 @@ def test_results_depend_on_neither_row_order_nor_threads_nor_the_other_models(tm
     assert study.results(threads=2, order=slice(None, None, -1)) == both
 
 
-def test_a_rare_race_is_withheld_with_all_of_its_figures(tmp_path):
+def test_a_rare_race_is_left_out_with_all_of_its_figures(tmp_path):
     study = Study(tmp_path, 200, samples_each=10)
     study.fit("lr")
     results = study.results()
     assert subgroup(exact(results), "Rare")["samples"] == 60
     assert "Rare" not in json.dumps(shareable(results))
-    rare = subgroup(shareable(results), WITHHELD)
-    assert rare["samples"] == WITHHELD
-    assert {value for found in rare["models"]["lr"].values() for value in found.values()} == {WITHHELD, NOT_ESTIMABLE}
+    assert len(shareable(results)["subgroups"]) == len(results["subgroups"]) - 1
+
+
+def test_shared_metrics_of_counts_are_those_of_the_rounded_counts(tmp_path):
+    study = Study(tmp_path, 203)
+    risks, labels = study.fit("lr")[study.test], study.columns["label"][study.test]
+    flagged = risks >= 0.2
+    everyone, positives, negatives, raised, true, false, cleared, expected = (
+        5 * round(amounts.sum() / 5)
+        for amounts in (
+            labels | ~labels,
+            labels,
+            ~labels,
+            flagged,
+            flagged & labels,
+            flagged & ~labels,
+            ~flagged & ~labels,
+            risks,
+        )
+    )
+    shared = shareable(study.results())
+    wanted = {
+        "observed": positives / everyone,
+        "mean_predicted": expected / everyone,
+        "share_flagged": raised / everyone,
+        "sensitivity": true / positives,
+        "specificity": cleared / negatives,
+        "ppv": true / raised,
+        "f2": 5 * true / (4 * positives + raised),
+    }
+    for name, value in wanted.items():
+        found = shared["models"]["lr"][name]
+        assert found["low"] < found["value"] == round(value, 3) < found["high"], name
+    (benefit,) = [row["models"]["lr"]["value"] for row in shared["decision_curve"] if row["threshold"] == 0.2]
+    assert benefit == round((true - false / 4) / everyone, 3)
+    for point in shared["curves"]["lr"]["points"]:
+        assert point["true_positive_rate"] in [
+            WITHHELD,
+            *(round(n / positives, 3) for n in range(15, positives + 1, 5)),
+        ]
 
 
 @pytest.mark.parametrize(("patients", "samples_each"), [(150, 1), (40, 30), (3000, 2)])
@@ -142,11 +180,10 @@ def test_shared_curves_single_out_no_fewer_than_eleven_patients_of_a_class(tmp_p
     curves = study.results()["curves"]["lr"]
     cuts = [
         round(point["true_positive_rate"] * labels.sum() + point["false_positive_rate"] * (~labels).sum())
-        for point, shared in zip(exact(curves)["points"], shareable(curves)["points"], strict=True)
-        if set(shared.values()) != {WITHHELD}
+        for point in exact([tagged for tagged in curves["points"] if shareable([tagged])])
     ]
     assert 2 <= len(cuts) <= 40
-    if any(shared["mean_predicted"] != WITHHELD for shared in shareable(curves)["calibration"]):
+    if shareable(curves)["calibration"]:
         cuts += np.cumsum([found["samples"] for found in exact(curves)["calibration"][::-1]]).tolist()
     for step in np.split(np.arange(len(labels)), sorted(set(cuts))[:-1]):
         assert min(len(set(subjects[step][labels[step] == label])) for label in (True, False)) >= 11
@@ -190,6 +227,9 @@ def test_constant_risks_give_an_auroc_of_a_half_and_no_slope(tmp_path):
     assert results["models"]["lr"]["auroc"]["value"] == 0.5
     assert results["models"]["lr"]["calibration_slope"]["value"] == NOT_ESTIMABLE
     assert len(results["curves"]["lr"]["points"]) == len(results["curves"]["lr"]["calibration"]) == 1
+    # Each of these would be a function of the outcome rate alone.
+    shared = shareable(study.results())["models"]["lr"]
+    assert {shared[name]["value"] for name in ("auprc", "brier", "calibration_intercept", "ppv_top_10")} == {WITHHELD}
 
 
 def test_a_test_sample_without_a_prediction_is_refused(tmp_path):

@@ -29,3 +29,13 @@ def test_credit_is_that_of_walking_the_line_one_feature_at_a_time(classifier):
     expected = np.diff(trees.predict(walk)).reshape(-1, 3).sum(axis=0)
     assert np.abs(expected).min() > 0.01
     np.testing.assert_allclose(trees.credit(start[None], end[None])[0], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("count", [0, 1, 10])
+def test_rounded_trees_predict_alike_and_do_not_hold_the_outcome_rate(classifier, count):
+    exact = Trees.of(classifier, count)
+    rounded = exact.rounded()
+    np.testing.assert_allclose(rounded.predict(ROWS), exact.predict(ROWS), atol=0.0005 * count or 0.05)
+    assert rounded.intercept == exact.intercept.round(1) != exact.intercept
+    assert np.array_equal(rounded.values, rounded.values.round(3))
+    assert np.array_equal(rounded.values, rounded.rounded().values)

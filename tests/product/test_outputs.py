@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 
@@ -5,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from builds import SMALL_MODELS
+from extracts import write_tables
 from sklearn.metrics import fbeta_score, recall_score, roc_auc_score
 
+from ehrvec.models.metrics import f2_threshold, youden_threshold
 from ehrvec.pipeline.learning.embeddings import minimum_patients
 
 
@@ -73,10 +76,16 @@ def leaves(tree, path=()):
 def test_the_shared_report_has_no_small_or_exact_count_and_no_path(finished):
     shared, private = (dict(leaves(finished.metrics(copy))) for copy in ("report", "private"))
     not_counts = {"provenance", "index", "minimum_patients", "bootstrap_draws", "repeats", "table", "published_rank"}
-    counts = {path: value for path, value in private.items() if type(value) is int and not not_counts & set(path)}
-    assert any(0 < value < 11 for value in counts.values())
-    for path, value in counts.items():
-        assert shared[path] in (["<11"] if 0 < value < 11 else [5 * round(value / 5), "withheld"]), path
+    counts = [
+        {path: value for path, value in copy.items() if type(value) is int and not not_counts & set(path)}
+        for copy in (private, shared)
+    ]
+    assert any(0 < value < 11 for value in counts[0].values())
+    assert all(value >= 15 and value % 5 == 0 for value in counts[1].values())
+    # Lists lose their small rows, so only named counts have the same place in both.
+    for path in (path for path in counts[0].keys() & shared.keys() if not any(type(step) is int for step in path)):
+        value = private[path]
+        assert shared[path] in (["<11"] if value < 11 else [max(5 * round(value / 5), 15), "withheld"]), path
     ids = {str(patient) for patient in finished.rows("patients", "subject_id") if abs(patient) > 10**6}
     for file in (finished.out / "report").rglob("*.*"):
         assert str(finished.source.parent) not in file.read_text()
@@ -104,3 +113,42 @@ def test_with_one_class_the_models_are_skipped_and_the_other_branch_completes(bu
     page = (built.out / "report" / "index.html").read_text()
     assert "&lt;script&gt;alert" in page
     assert "<script" not in page
+
+
+def test_no_file_name_and_no_hash_of_a_few_patients_is_shared(build_from, tmp_path):
+    source = write_tables(
+        tmp_path / "source",
+        "omop",
+        person=[(n,) for n in range(987_650, 987_680)],
+        observation_period=[("2010-01-01", "2015-12-31", 987_654)],
+    )
+    (source / "death" / "person_id=987654").mkdir(parents=True)
+    dead = source / "death" / "person_id=987654" / "part-0.csv"
+    dead.write_text("person_id,death_date\n987654,2012-03-04\n")
+    built = build_from(source)
+    hashed = hashlib.sha256(dead.read_bytes()).hexdigest()
+    assert hashed in [file["sha256"] for file in built.metrics()["provenance"]["files"]]
+    shared = "".join(file.read_text() for file in (built.out / "report").rglob("*.*"))
+    assert "987654" not in shared
+    assert hashed not in shared
+    assert hashlib.sha256((source / "person.csv").read_bytes()).hexdigest() in shared
+
+
+@pytest.mark.parametrize(
+    ("format", "words"),
+    [
+        ("mimic3", ["return to intensive care", "90 days", "stopped in 2012"]),
+        ("mimic4", ["Collection stopped in 2019"]),
+    ],
+)
+def test_the_limits_say_what_mimic_cannot_see(build, format, words):
+    limits = " ".join(build(format).metrics("report")["limits"])
+    assert all(part in limits for part in [*words, "records no deaths"])
+
+
+def test_the_threshold_is_youdens_and_under_the_papers_preset_f2s(finished, build_from):
+    papers = build_from(finished.source, preset="papers", task="hospitalization", models={"fit": ["lr"], "repeats": 1})
+    for built, best in [(finished, youden_threshold), (papers, f2_threshold)]:
+        rows = built.table("predictions").to_pandas().query("split == 'validation' and model == 'lr'")
+        risks = rows["predicted_boolean_probability"]
+        assert (rows["predicted_boolean_value"] == (risks >= best(rows["boolean_value"], risks))).all()

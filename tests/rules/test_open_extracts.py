@@ -11,8 +11,24 @@ def summed_lengths(column):
 @pytest.mark.parametrize(
     ("extract", "stays", "days", "drug_days", "tasks"),
     [
-        ("mimic3-demo", 129, 1216, 29775, {"readmission": (89, 11, 7271), "mortality": (89, 51, 7271)}),
-        ("mimic4-demo", 272, 2080, 47374, {"readmission": (257, 50, 22706), "hospitalization": (257, 89, 22706)}),
+        (
+            "mimic3-demo",
+            129,
+            1216,
+            29775,
+            {"readmission": (89, 11, 7271), "mortality": (89, 51, 7271), "unplanned_readmission": (89, 11, 7271)},
+        ),
+        (
+            "mimic4-demo",
+            272,
+            2080,
+            47374,
+            {
+                "readmission": (257, 50, 22706),
+                "hospitalization": (257, 89, 22706),
+                "unplanned_readmission": (257, 47, 22706),
+            },
+        ),
         ("mimic4-demo-omop", 236, 2080, 49802, {"readmission": (222, 47, 22084), "hospitalization": (138, 50, 5578)}),
         ("synthea1k-omop", 1095, 16089, 25962, {"hospitalization": (24560, 454, 24348)}),
         (

@@ -36,7 +36,7 @@ def test_an_output_folder_opens_whole_and_gives_its_old_answers(version, tmp_pat
         Fit.load(*outputs[model].files(*fit_files(0)).paths)
     assert stored["asked"]["code"] in KeyedVectors.load_word2vec_format(out / "treatment_embeddings" / "vectors.txt")
     assert closing_lines(out)
-    assert export(out, tmp_path / "exported", "lr") == "lr"
+    assert export(out, tmp_path / "exported", "lr", keep_rare=True) == "lr"
     for name, numbers in output_answers(out, **stored["asked"]).items():
         assert numbers
         assert numbers == pytest.approx(stored["answers"][name], abs=1e-5)

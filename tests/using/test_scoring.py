@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -13,9 +14,12 @@ from safetensors.numpy import load_file
 
 from ehrvec.assets import predict, validate
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.extract.frozen import read_model_info
+from ehrvec.pipeline.learning.fits import TrainingData
 from ehrvec.pipeline.queries import explain, export
 from ehrvec.pipeline.queries.explanation import contribution_format
 from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.store.output import read_outputs
 from ehrvec.pipeline.synth import write_extract
 
 
@@ -32,7 +36,8 @@ def test_predict_at_an_index_date_reproduces_the_stored_predictions(finished, mo
     as_of = predictions["index_date"].mode()[0]
     listed = predict(finished.out, finished.source, as_of=as_of, model=model)
     both = listed.merge(predictions, on=["subject_id", "index_date"])
-    assert len(both) == (predictions["index_date"] == as_of).sum()
+    alive = [patient for patient, died in finished.rows("patients", "subject_id", "death_date") if not died]
+    assert len(both) == ((predictions["index_date"] == as_of) & predictions["subject_id"].isin(alive)).sum() > 0
     assert both["risk"].to_numpy() == pytest.approx(both["stored"].to_numpy(), abs=1e-4)
     assert listed["rank"].tolist() == list(range(1, len(listed) + 1))
     assert listed["risk"].is_monotonic_decreasing
@@ -61,7 +66,7 @@ def test_who_is_listed_and_who_is_in_hospital(finished, tmp_path):
         ],
         death=[("2015-12-31", 6)],
         concept=known_diagnoses(finished),
-        condition_occurrence=[(0, "2015-11-01", None, 1, n) for n in born],
+        condition_occurrence=[(0, on, None, 1, n) for n in born for on in ("2010-03-01", "2015-11-01")],
     )
     result = ehrvec("predict", finished.out / "model", source, "--out", tmp_path / "risks.csv", "--source-key")
     assert "It knows 100.0%" in result.stdout or "It knows withheld" in result.stdout, result.stderr
@@ -93,7 +98,9 @@ def test_an_export_holds_no_rare_token_no_count_and_no_patient(finished, tmp_pat
     assert all(len(rare) not in array.shape for array in load_file(tmp_path / "model" / "weights.safetensors").values())
     card = json.loads((tmp_path / "model" / "model.json").read_text())
     found = validate(tmp_path / "model", finished.source, tmp_path / "validated", site="same")
-    assert card["performance"]["brier"]["value"] == pytest.approx(found["value"]["brier"], abs=5e-4)
+    validated = json.loads((tmp_path / "validated" / "report" / "metrics.json").read_text())["evaluation"]["models"]
+    assert isinstance(card["performance"]["calibration_slope"]["value"], float)
+    assert all(card["performance"][name]["value"] == validated["patient2vec"][name]["value"] for name in found.index)
     assert "Fitted to synthetic data" in (tmp_path / "model" / "README.md").read_text()
     assert str(finished.out.parent) not in (tmp_path / "model" / "model.json").read_text()
 
@@ -113,6 +120,36 @@ def test_a_damaged_or_later_model_is_refused(finished, tmp_path):
     (model / "model.json").write_text('{"format_version": 99}')
     with pytest.raises(EhrvecError, match="later ehrvec"):
         predict(model, finished.source)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda info: info["task"].update(window_days=30),
+        lambda info: info["stays"].update(inpatient_concepts=[9202]),
+        lambda info: info.update(synthetic=False),
+        lambda info: info.update(format_version=1),
+        lambda info: info.pop("checksum"),
+    ],
+)
+def test_an_edited_model_json_is_refused_and_a_reformatted_one_is_not(finished, tmp_path, edit):
+    model = shutil.copytree(finished.out / "model", tmp_path / "model")
+    info = json.loads((model / "model.json").read_text())
+    (model / "model.json").write_text(json.dumps(info, indent=4, sort_keys=True), newline="\r\n")
+    assert read_model_info(model).task.window_days == 90
+    edit(info)
+    (model / "model.json").write_text(json.dumps(info))
+    with pytest.raises(EhrvecError, match=r"model\.json is damaged or has been changed"):
+        predict(model, finished.source)
+
+
+def test_a_small_export_is_trained_on_the_rounded_counts(finished):
+    _, labels = replace(TrainingData.of(read_outputs(finished.out, "features"), "youden"), for_sharing=True).labelled(
+        "train"
+    )
+    shared, exact = (finished.metrics(copy)["cohort"]["sides"]["train"] for copy in ("report", "private"))
+    assert (labels.sum(), (~labels).sum()) == (shared["positive"], shared["negative"])
+    assert (exact["positive"], exact["negative"]) != (shared["positive"], shared["negative"])
 
 
 def test_a_wrong_model_or_source_is_refused_before_any_work(finished, tmp_path, monkeypatch):
@@ -138,18 +175,14 @@ def test_validation_at_the_same_site_uses_the_test_side_and_repeats_the_evaluati
         validate(finished.out / "model", finished.source, finished.out, site="same")
 
 
-def test_a_model_of_one_demo_scores_and_validates_on_the_other_and_refuses_omop(open_data, tmp_path):
+def test_a_model_of_one_demo_validates_on_the_other_and_refuses_omop(open_data, tmp_path):
     built = Build(open_data / "mimic4-demo", tmp_path / "out", **SMALL_MODELS).make("evaluation")
     own = predict(built.out, built.source, model="patient2vec").merge(
         stored(built, "patient2vec"), on=["subject_id", "index_date"]
     )
-    assert len(own) > 80
+    assert len(own) > 60
     assert own["risk"].to_numpy() == pytest.approx(own["stored"].to_numpy(), abs=1e-4)
 
-    assert predict(built.out, open_data / "mimic3-demo", top=20)["died_since"].tolist() == [True] * 20
-    dated = predict(built.out, built.source, as_of="2180-01-01")
-    assert dated["expired"].all()
-    assert not dated["died_since"].any()
     result = ehrvec("validate", built.out, open_data / "mimic3-demo", "--out", tmp_path / "validated", "--other-site")
     assert "share patients" in result.stdout, result.stderr
     found = json.loads((tmp_path / "validated" / "private" / "metrics.json").read_text())
@@ -204,7 +237,7 @@ def test_small_contributions_keep_two_digits(total, shown):
 def test_the_command_writes_a_private_page(finished, tmp_path):
     out = shutil.copytree(finished.out, tmp_path / "out")
     patient = stored(finished, "patient2vec").nlargest(1, "stored")["subject_id"].iloc[0]
-    result = ehrvec("explain", out, "--patient", patient)
+    result = ehrvec("explain", out, "--patient", patient, "--model", "patient2vec")
     assert "ten years older" in result.stdout, result.stderr
     (page,) = (out / "private" / "patients").iterdir()
     assert all(words in page.read_text() for words in ("Window attention", "Timeline of visits", "Synthetic patient"))

@@ -1,5 +1,6 @@
 -- One row a stay: inpatient visits that overlap or share a day, as one.
 -- A stay that holds a visit with an unusable end is still an outcome, but its last day is no index date.
+-- So with a visit that is still open, unless a later one ends the stay, as a final claim follows interim ones.
 -- A stay is unplanned if it holds an emergency visit, or starts within $emergency_lead_days days after one.
 WITH marked AS (
     SELECT
@@ -24,7 +25,8 @@ merged AS (
         subject_id,
         min(start_date) AS start_date,
         max(end_date) AS end_date,
-        bool_and(end_usable) AS end_usable,
+        bool_and(end_usable OR still_open) AND coalesce(max(end_date) FILTER (WHERE end_usable) = max(end_date), FALSE)
+            AS end_usable,
         count(*)::INTEGER AS visit_count
     FROM numbered
     GROUP BY subject_id, stay_number

@@ -34,6 +34,7 @@ SELECT
     judged.end_date,
     judged.visit_id,
     judged.repaired IS NULL AS end_usable,
+    judged.still_open AND judged.unusable IS NULL AS still_open,
     judged.inpatient,
     judged.midnights >= 2 AND NOT (judged.inpatient OR judged.of_known_kind OR judged.listed_as_other) AS unclassified,
     coalesce(

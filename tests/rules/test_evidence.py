@@ -278,3 +278,10 @@ def test_a_patient_who_is_still_in_hospital_has_not_been_discharged(build):
         visit_occurrence=[("2012-02-01", "2012-02-20"), STAY | {"visit_type_concept_id": 32220}],
     )
     assert built.rows("cohort", "index_date", "label") == [("2012-02-20", True)]
+
+
+def test_an_interim_claim_and_the_final_one_are_one_stay(build):
+    visits = [STAY | {"visit_type_concept_id": 32220}, ("2012-03-06", "2012-03-20")]
+    assert build("omop", visit_occurrence=visits).rows("stays", "start_date", "end_date", "end_usable") == [
+        ("2012-03-01", "2012-03-20", True)
+    ]

@@ -13,7 +13,8 @@ from ehrvec.pipeline.extract.locations import Location
 from ehrvec.pipeline.extract.text_files import NUL_RUN, UNWRITTEN, WHOLE_FILES, Conventions, opened, opened_bytes
 
 SPREADSHEET_ROWS = (65_536, 1_048_576)
-_CHUNK = 1 << 20
+# Larger pieces are slower: the system would hand out fresh memory for each.
+_CHUNK = 1 << 16
 _DISK_BLOCK = 4096
 # Text unpacks to about ten times its size, and several tables are read at once.
 _ROOM_TO_UNPACK = 100

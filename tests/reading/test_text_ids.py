@@ -27,7 +27,8 @@ def omop(ids):
 
 def test_each_text_id_is_one_patient_with_their_own_visits_and_samples(build, tmp_path):
     (tmp_path / "own.csv").write_text("subject_id,index_date,label\n007,2011-01-05,1\n7,2011-01-05,0\n")
-    built = build("omop", {"task": {"table": tmp_path / "own.csv"}, "compute": {"buckets": 3}}, **omop(IDS))
+    task = {"table": tmp_path / "own.csv", "data_end": "2015-12-31"}
+    built = build("omop", {"task": task, "compute": {"buckets": 3}}, **omop(IDS))
     names = dict(built.rows("patients", "subject_id", "source_id"))
     events = [(names[id], token) for id, token in built.rows("events", "subject_id", "token")]
     assert sorted(events) == [(id, f"dx/OMOP/{n}") for n, id in enumerate(IDS, 1)]

@@ -9,7 +9,17 @@ from tempfile import TemporaryDirectory
 from ehrvec.pipeline.database import Database, connect
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.extract.locations import Location, Locations
-from ehrvec.pipeline.extract.scans import DOUBLED, UNREAD, Scan, blaming, text_scan, typed_rows, typed_scan
+from ehrvec.pipeline.extract.scans import (
+    BACKSLASHED,
+    DOUBLED,
+    UNQUOTED,
+    UNREAD,
+    Scan,
+    blaming,
+    text_scan,
+    typed_rows,
+    typed_scan,
+)
 from ehrvec.pipeline.extract.schemas import Column, IdOf, Table
 from ehrvec.pipeline.extract.text_files import Conventions, find_header, opened
 from ehrvec.pipeline.extract.tolerance import too_many
@@ -46,30 +56,43 @@ def _is_text(
 ) -> bool:
     assert ids.id_of
     most, rows, texts = _MOST_ROWS[ids.id_of], 0, 0
-    # A footer or a repeated header has text where the id is, but no birth and no start.
-    dated = next(column for column in table.columns if column.need in ("key", "expected") and not column.id_of)
-    is_row = f"{dated.name} IS NOT NULL OR regexp_matches({dated.name}{UNREAD}, '\\d{{4}}')"
     for location in locations:
         if rows >= most:
             break
-        # What is wrong with a file is said when it is read.
-        with suppress(EhrvecError), blaming(location, conventions):
-            scan = _lenient_scan(database, location, table, conventions, most, scratch / "sample.csv")
-            [(more, more_texts)] = database.execute(
-                f"SELECT count(*), count(DISTINCT as_id_text({ids.name}{UNREAD})) "
-                f"FROM ({typed_rows(scan, table)} LIMIT {most}) WHERE {is_row}",
-                **scan.values,
-            ).fetchall()
-            rows, texts = rows + more, texts + more_texts
+        counts = [(0, 0)]
+        for scan in _lenient_scans(database, location, table, conventions, most, scratch / "sample.csv"):
+            # What is wrong with its rows is said when the file is read.
+            with suppress(EhrvecError), blaming(location, conventions):
+                counts += database.execute(_counting(scan, table, ids, most), **scan.values).fetchall()
+        more, more_texts = max(counts, key=lambda count: count[0])
+        rows, texts = rows + more, texts + more_texts
     return too_many(texts, rows)
 
 
-def _lenient_scan(
+def _counting(scan: Scan, table: Table, ids: Column, most: int) -> str:
+    """A query of the rows, and of the different text ids in them."""
+    # A footer or a repeated header has text where the id is, but no birth and no start.
+    dated = next(column for column in table.columns if column.need in ("key", "expected") and not column.id_of).name
+    unread = ids.name + UNREAD
+    return (
+        f"SELECT count(*), count(DISTINCT as_id_text({unread})) FILTER (NOT contains({unread}, chr(34))) "
+        f"FROM ({typed_rows(scan, table)} LIMIT {most}) "
+        f"WHERE {dated} IS NOT NULL OR regexp_matches({dated}{UNREAD}, '\\d{{4}}')"
+    )
+
+
+def _lenient_scans(
     database: Database, location: Location, table: Table, conventions: Conventions, lines: int, sample: Path
-) -> Scan:
+) -> list[Scan]:
+    """The file's first lines, in each quoting that it could have."""
     if not location.is_text:
-        return typed_scan(database, location, table)
+        return [typed_scan(database, location, table)]
     header = find_header(location, [column.name for column in table.columns], conventions)
+    has_quotes = False
     with opened(location, conventions, errors="replace") as file, sample.open("w", encoding="utf-8") as copy:
-        copy.writelines(islice(file, lines))
-    return text_scan(location, table, header, sample, DOUBLED, lenient=True)
+        for line in islice(file, lines):
+            copy.write(line)
+            has_quotes = has_quotes or '"' in line
+    # A writer that quotes the header quotes whatever needs it.
+    quotings = [DOUBLED, BACKSLASHED, *([] if header.quoted else [UNQUOTED])] if has_quotes else [DOUBLED]
+    return [text_scan(location, table, header, sample, quoting, lenient=True) for quoting in quotings]

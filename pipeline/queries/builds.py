@@ -42,13 +42,13 @@ class PatientIds:
         import pyarrow.parquet as pq
 
         files = outputs["patients"].table()
-        # An output folder need not have source_id.
-        self._table = files.read(sorted({"source_id", "subject_id"}.intersection(pq.read_schema(files.paths[0]).names)))
+        # The table of an earlier release has no source_id.
+        columns = [name for name in pq.read_schema(files.paths[0]).names if name in ("subject_id", "source_id")]
+        self._buckets = list(files.each(columns))
         self._text: dict[int, str] = {}
-        if "source_id" in self._table.column_names and self._table["source_id"].null_count < len(self._table):
-            self._text = dict(
-                zip(*(self._table[name].to_pylist() for name in ("subject_id", "source_id")), strict=True)
-            )
+        for bucket in self._buckets:
+            if "source_id" in columns and bucket["source_id"].null_count < len(bucket):
+                self._text.update(zip(bucket["subject_id"].to_pylist(), bucket["source_id"].to_pylist(), strict=True))
         self._numbers = {text: number for number, text in self._text.items()}
 
     def number(self, patient: int | str) -> int:
@@ -68,7 +68,7 @@ class PatientIds:
 
     def known(self, patient: int | str) -> int:
         number = self.number(patient)
-        if number not in self._table["subject_id"].to_pylist():
+        if not any(number in bucket["subject_id"].to_pylist() for bucket in self._buckets):
             raise EhrvecError(_NO_SUCH_PATIENT)
         return number
 

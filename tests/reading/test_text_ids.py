@@ -75,6 +75,21 @@ def test_rounded_ids_a_footer_and_text_in_one_table_alone_are_refused(build, tab
         build("omop", **tables).make("extract")
 
 
+@pytest.mark.parametrize("last", ['"open', '"4\\" wide"', "plain"])
+def test_text_ids_are_found_in_every_quoting(build_from, tmp_path, last):
+    source = write_tables(tmp_path / "source", "omop", **omop(IDS))
+    rows = [f"{id}\t1950\t8532\t{last if id == IDS[0] else ''}\n" for id in IDS]
+    (source / "person.csv").write_text("person_id\tyear_of_birth\tgender_concept_id\tnote\n" + "".join(rows))
+    assert build_from(source).rows("patients", "source_id") == IDS
+
+
+def test_a_fault_of_the_patient_table_is_not_blamed_on_the_others_ids(build_from, tmp_path):
+    source = write_tables(tmp_path / "source", "omop", **omop(IDS))
+    (source / "person.csv").write_text("person_id,gender_concept_id\n007,8532\n")
+    with pytest.raises(EhrvecError, match=r"person\.csv: no column year_of_birth"):
+        build_from(source).make("extract")
+
+
 @pytest.mark.parametrize("of", ["patient", "visit"])
 def test_ids_with_one_hash_are_refused(tmp_path, monkeypatch, of):
     read_sql = database.read_sql

@@ -27,7 +27,8 @@ def omop(ids):
 
 def test_each_text_id_is_one_patient_with_their_own_visits_and_samples(build, tmp_path):
     (tmp_path / "own.csv").write_text("subject_id,index_date,label\n007,2011-01-05,1\n7,2011-01-05,0\n")
-    built = build("omop", {"task": {"table": tmp_path / "own.csv"}, "compute": {"buckets": 3}}, **omop(IDS))
+    task = {"table": tmp_path / "own.csv", "data_end": "2015-12-31"}
+    built = build("omop", {"task": task, "compute": {"buckets": 3}}, **omop(IDS))
     names = dict(built.rows("patients", "subject_id", "source_id"))
     events = [(names[id], token) for id, token in built.rows("events", "subject_id", "token")]
     assert sorted(events) == [(id, f"dx/OMOP/{n}") for n, id in enumerate(IDS, 1)]
@@ -72,6 +73,21 @@ def test_text_ids_that_begin_late_in_the_patient_table_are_found(build):
 def test_rounded_ids_a_footer_and_text_in_one_table_alone_are_refused(build, tables):
     with pytest.raises(CheckFailedError, match=r"column person_id.* 1\.2E\+18"):
         build("omop", **tables).make("extract")
+
+
+@pytest.mark.parametrize("last", ['"open', '"4\\" wide"', "plain"])
+def test_text_ids_are_found_in_every_quoting(build_from, tmp_path, last):
+    source = write_tables(tmp_path / "source", "omop", **omop(IDS))
+    rows = [f"{id}\t1950\t8532\t{last if id == IDS[0] else ''}\n" for id in IDS]
+    (source / "person.csv").write_text("person_id\tyear_of_birth\tgender_concept_id\tnote\n" + "".join(rows))
+    assert build_from(source).rows("patients", "source_id") == IDS
+
+
+def test_a_fault_of_the_patient_table_is_not_blamed_on_the_others_ids(build_from, tmp_path):
+    source = write_tables(tmp_path / "source", "omop", **omop(IDS))
+    (source / "person.csv").write_text("person_id,gender_concept_id\n007,8532\n")
+    with pytest.raises(EhrvecError, match=r"person\.csv: no column year_of_birth"):
+        build_from(source).make("extract")
 
 
 @pytest.mark.parametrize("of", ["patient", "visit"])

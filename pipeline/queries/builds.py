@@ -1,7 +1,7 @@
 """What all queries share: opening a build, patients' ids, and answering with a DataFrame."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -74,31 +74,6 @@ class PatientIds:
 
     def shown(self, subject_id: int) -> int | str:
         return self._text.get(subject_id, int(subject_id))
-
-
-def subject_id_of(outputs: Mapping[str, Output], patient: int | str) -> int:
-    """The subject_id of a patient of this build, who is named by the extract's own id or by that subject_id."""
-    return PatientIds(outputs).known(patient)
-
-
-def shown_ids(outputs: Mapping[str, Output], subject_ids: Iterable[int]) -> list[int | str]:
-    """These patients' ids as the extract writes them."""
-    return list(map(PatientIds(outputs).shown, subject_ids))
-
-
-def no_such_patient(outputs: Mapping[str, Output], patient: int) -> EhrvecError | None:
-    if patient in outputs["patients"].table().read(["subject_id"])["subject_id"].to_pylist():
-        return None
-    return EhrvecError(_NO_SUCH_PATIENT)
-
-
-def as_id(patient: int | str) -> int:
-    try:
-        return int(str(patient))
-    except ValueError:
-        raise EhrvecError(
-            "A patient's id is a whole number. Take it from a column of integers, which keeps every digit."
-        ) from None
 
 
 def as_date(day: date | str) -> date:

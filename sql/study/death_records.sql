@@ -1,5 +1,5 @@
 -- One row: the deaths up to the data end, and those of them outside hospital: in no stay or emergency visit, and not on
--- the day after one. A date in the year 9999 stands for none.
+-- the day after one.
 SELECT
     count(*) AS deaths,
     count(*) FILTER (
@@ -11,4 +11,4 @@ SELECT
         )
     ) AS outside_hospital
 FROM patients
-WHERE patients.death_date <= coalesce($data_end::DATE, DATE '9998-12-31')
+WHERE patients.death_date <= coalesce($data_end::DATE, patients.death_date)

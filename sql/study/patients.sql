@@ -1,4 +1,5 @@
 -- One row a patient. The death date is the earliest on record, or failing that the end of a visit that ended in death.
+-- A date in the year 9999 stands for none.
 -- A patient who died on an unknown day is dropped, since they would count as alive in every label and risk list.
 -- So is one whose rows disagree, since they may be two people. source_id is the id as written, where ids are text.
 -- A patient's dates lie between least_shift_years and most_shift_years after the real ones, where that is known.
@@ -8,6 +9,7 @@ WITH deaths AS (
         min(death_date) FILTER (WHERE NOT by_discharge) AS dated,
         max(death_date) FILTER (WHERE by_discharge) AS discharged
     FROM recorded_deaths
+    WHERE coalesce(year(death_date) < 9999, TRUE)
     GROUP BY subject_id
 ),
 
@@ -20,7 +22,9 @@ disagreeing AS (
 SELECT
     recorded.subject_id,
     recorded.birth_date,
-    coalesce(least(recorded.listed_death, deaths.dated), deaths.discharged) AS death_date,
+    coalesce(
+        least(if(year(recorded.listed_death) < 9999, recorded.listed_death, NULL), deaths.dated), deaths.discharged
+    ) AS death_date,
     if(recorded.sex IN ('F', 'M'), recorded.sex, 'U') AS sex,
     recorded.race,
     recorded.year_group,

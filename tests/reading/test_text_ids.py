@@ -10,7 +10,7 @@ from reading.forms import text_tables
 from ehrvec.pipeline import database
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.queries import similar
-from ehrvec.pipeline.queries.builds import open_build, shown_ids, subject_id_of
+from ehrvec.pipeline.queries.builds import PatientIds, open_build
 from ehrvec.pipeline.synth import write_extract
 
 IDS = ["007", "12e4", "7", "99999999999999999999", "P-1866e", "p-1866e"]
@@ -37,12 +37,12 @@ def test_each_text_id_is_one_patient_with_their_own_visits_and_samples(build, tm
     assert {names[id]: label for id, label in built.rows("cohort", "subject_id", "label")} == {"007": True, "7": False}
 
     outputs = open_build(built.out, "patients")
-    assert shown_ids(outputs, [subject_id_of(outputs, id) for id in IDS]) == IDS
+    assert [PatientIds(outputs).shown(PatientIds(outputs).known(id)) for id in IDS] == IDS
     # The split rests on this number, so it must never change.
-    assert subject_id_of(outputs, "P-1866e") == int(hashlib.md5(b"id:P-1866e").hexdigest()[:15], 16)
+    assert PatientIds(outputs).known("P-1866e") == int(hashlib.md5(b"id:P-1866e").hexdigest()[:15], 16)
     for unknown in ("07", "P-1", 8):
         with pytest.raises(EhrvecError, match="no such patient"):
-            subject_id_of(outputs, unknown)
+            PatientIds(outputs).known(unknown)
 
 
 def test_integer_ids_stay_as_they_are_beside_a_stray_word_and_text_visit_ids(build):
@@ -51,10 +51,10 @@ def test_integer_ids_stay_as_they_are_beside_a_stray_word_and_text_visit_ids(bui
     assert built.rows("patients", "subject_id", "source_id") == [(n, None) for n in range(1, 22)]
     assert None not in built.rows("events", "visit_id")
     outputs = open_build(built.out, "patients")
-    assert (subject_id_of(outputs, "021"), shown_ids(outputs, [21])) == (21, [21])
+    assert (PatientIds(outputs).known("021"), PatientIds(outputs).shown(21)) == (21, 21)
     for unknown in ("TEST", 22, 1.0):
         with pytest.raises(EhrvecError, match="no such patient"):
-            subject_id_of(outputs, unknown)
+            PatientIds(outputs).known(unknown)
 
 
 def test_text_ids_that_begin_late_in_the_patient_table_are_found(build):

@@ -7,9 +7,9 @@
 WITH records AS (
     SELECT subject_id, known_on AS day, kind FROM events
     UNION
-    SELECT subject_id, start_date, 'visit' FROM visits
+    SELECT subject_id, start_date AS day, 'visit' AS kind FROM visits
     UNION
-    SELECT subject_id, start_date, unnest(if(unplanned, ['stay', 'unplanned_stay'], ['stay'])) FROM stays
+    SELECT subject_id, start_date AS day, unnest(if(unplanned, ['stay', 'unplanned_stay'], ['stay'])) AS kind FROM stays
 ),
 
 observed AS (

@@ -65,12 +65,19 @@ def stage_definitions(
         with ExitStack() as until_the_end:
             yield _StudyResource(context, settings, until_the_end)
 
+    logging.getLogger("dagster._core.execution.plan.active").addFilter(_is_not_about_a_skipped_check)
     resource_key = "_".join([*prefix, "study"])
     assets = [
         _asset(stage, prefix, upstream if stage.name == "extract" else (), resource_key, watcher)
         for stage in STAGES.values()
     ]
     return dg.Definitions(assets=assets, resources={resource_key: study})
+
+
+def _is_not_about_a_skipped_check(record: logging.LogRecord) -> bool:
+    """Dagster warns of a blocking check that did not apply, once for each asset that follows it."""
+    ours = (f"{stage.name}:{check.name}' emitted no result" for stage in STAGES.values() for check in stage.checks)
+    return not any(words in record.getMessage() for words in ours)
 
 
 def _asset(

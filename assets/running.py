@@ -40,17 +40,10 @@ class _Caller:
             logging.getLogger("ehrvec").warning(kept_message(built.output.name, built.kept))
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """Dagster remarks on a blocking check that did not apply, once for each asset that follows it."""
-    return "emitted no result" not in record.getMessage()
-
-
 def materialize(settings: Settings, select: Iterable[str] | None = None, watcher: Watcher | None = None) -> None:
     """Build every asset, or the named ones and all that they need. Raises EhrvecError at the first refusal."""
     caller = _Caller(watcher)
     definitions = stage_definitions(settings, watcher=caller)
-    scheduling = logging.getLogger("dagster._core.execution.plan.active")
-    scheduling.addFilter(_is_news)
     try:
         dg.materialize(
             [asset for asset in definitions.assets or () if isinstance(asset, dg.AssetsDefinition)],
@@ -64,5 +57,4 @@ def materialize(settings: Settings, select: Iterable[str] | None = None, watcher
             raise CheckFailedError(str(check.value), str(failure.description)) from None
         raise EhrvecError(failure.description) from None
     finally:
-        scheduling.removeFilter(_is_news)
         caller.restore_sigterm()

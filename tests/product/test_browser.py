@@ -1,3 +1,4 @@
+import json
 import shutil
 import time
 from urllib.parse import urlparse
@@ -42,7 +43,14 @@ def test_the_report_renders_from_one_file_and_fits_a_phone(page, finished, tmp_p
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
-def test_materialize_all_in_the_ui_reaches_the_report(page, request, tmp_path):
+def wait_for(page, condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(500)
+
+
+def test_the_launchpads_settings_reach_the_report_and_a_check_that_did_not_run_is_skipped(page, request, tmp_path):
     source = write_tables(tmp_path / "source", "mimic3", admissions=[("2101-01-01", "2101-01-02")])
     for file in ("workspace.yaml", "dagster.yaml"):
         shutil.copy(request.config.rootpath / file, tmp_path)
@@ -55,9 +63,17 @@ def test_materialize_all_in_the_ui_reaches_the_report(page, request, tmp_path):
                 break
             except Error:
                 time.sleep(1)
-        page.get_by_role("button", name="Materialize all").click(timeout=120_000)
-        deadline = time.monotonic() + 180
-        while not report.exists() and time.monotonic() < deadline:
-            page.wait_for_timeout(500)
-        assert report.exists()
+        page.get_by_role("button", name="Materialize all").click(timeout=120_000, modifiers=["Shift"])
+        launchpad = page.get_by_role("dialog")
+        launchpad.get_by_text(str(source)).click(timeout=120_000)
+        page.keyboard.press("End")
+        page.keyboard.insert_text("\n      preset: papers\n      models: {repeats: 1}")
+        page.wait_for_timeout(1000)  # The editor passes its text on after a pause.
+        launchpad.get_by_role("button", name="Materialize").click()
+        wait_for(page, report.exists)
+        used = json.loads((tmp_path / "out" / "tuning" / "_manifest.json").read_text())["settings"]
+        assert (used["models"]["repeats"], used["training"]["optimiser"]) == (1, "sgd")
+        page.goto(f"http://127.0.0.1:{port}/assets/comparison?view=checks")
+        expect(page.get_by_text("Skipped").first).to_be_visible(timeout=120_000)
+        expect(page.get_by_text("Passed")).to_have_count(0)
         assert page.outside == []

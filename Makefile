@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := assets cli models pipeline sql
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test lint bench lowest constraints
 
 demo: .venv/installed
 	$(BIN)/ehrvec demo
@@ -19,6 +19,13 @@ lint: .venv/installed build/typed/ehrvec
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/run.py $(ONLY)
+
+# The tests again, with each dependency at the lower bound that pyproject.toml gives it. This downloads several GB.
+lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | tr -d '"' | sed 's/>=/==/' > build/lowest/constraints.txt
+	build/lowest/bin/pip install --quiet --constraint build/lowest/constraints.txt --editable '.[dev]'
+	OMP_NUM_THREADS=1 build/lowest/bin/pytest --numprocesses 2 --dist loadfile
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -48,7 +48,7 @@ class Check:
     """Whether it had anything to judge. If not, or if its stage is skipped, it neither passes nor fails."""
 
     def only_if(self, applies: Callable[["Plan", Output], object]) -> "Check":
-        return replace(self, applies=applies)
+        return replace(self, applies=lambda plan, built: applies(plan, built) and self.applies(plan, built))
 
 
 @dataclass(frozen=True)

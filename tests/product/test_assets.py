@@ -10,6 +10,7 @@ from ehrvec.assets import definitions as asset_definitions
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.graph import STAGES
 from ehrvec.pipeline.settings import Settings, parse_settings
+from ehrvec.pipeline.store.output import read_outputs
 
 
 def execute(settings, select, run_config=None):
@@ -72,7 +73,8 @@ def test_the_launchpad_changes_one_setting_and_keeps_the_rest(tmp_path):
     source = write_tables(tmp_path / "source", "mimic3", admissions=[("2101-01-01", "2101-01-02")])
     settings = Settings(source=source, out=tmp_path / "out")
     result = execute(settings, "*cohort", {"resources": {"study": {"config": {"task": {"minimum_age": 60}}}}})
-    assert result.asset_materializations_for_node("cohort")[0].metadata["dagster/row_count"].value == 0
+    assert result.success
+    assert len(read_outputs(settings.out, "cohort")["cohort"].table().read()) == 0
     with pytest.raises(dg.DagsterInvalidConfigError, match="minimum_ag"):
         execute(settings, "*cohort", {"resources": {"study": {"config": {"task": {"minimum_ag": 60}}}}})
 

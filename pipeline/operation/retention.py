@@ -42,11 +42,10 @@ def apply_retention(builds: Builds) -> None:
 
 def _remove_earlier_studies(out: Path) -> None:
     for study in earlier_studies(out):
-        if not study.is_symlink():
+        if study.is_dir() and not study.is_symlink():
             _remove_assets(study)
             (study / IDENTITY).unlink(missing_ok=True)
-            with suppress(OSError):
-                study.rmdir()
+            _remove_if_empty(study)
     with suppress(OSError):
         (out / EARLIER).rmdir()
 
@@ -68,6 +67,10 @@ def _remove_assets(out: Path) -> None:
 def _remove_folder(out: Path) -> None:
     shutil.rmtree(out / WORK)
     (out / IDENTITY).unlink()
+    _remove_if_empty(out)
+
+
+def _remove_if_empty(out: Path) -> None:
     if {path.name for path in out.iterdir()} <= {IGNORE}:
         (out / IGNORE).unlink(missing_ok=True)
         out.rmdir()

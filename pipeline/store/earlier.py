@@ -12,6 +12,7 @@ from typing import Any, get_args
 
 from ehrvec.pipeline.settings.learning import ModelName
 from ehrvec.pipeline.store.access import restrict
+from ehrvec.pipeline.store.claiming import ignore_in_git
 from ehrvec.pipeline.store.disk import link
 from ehrvec.pipeline.store.folder import DEMO_EXTRACT, EARLIER, IDENTITY, WORK, earlier_studies, read_identity
 from ehrvec.pipeline.store.manifest import MANIFEST, Manifest
@@ -101,6 +102,7 @@ def _link_study(out: Path, target: Path) -> None:
     if identity.source == DEMO_EXTRACT:
         identity.source = f"../../{DEMO_EXTRACT}"
     identity.write(draft / IDENTITY)
+    ignore_in_git(draft)
     draft.rename(target)
 
 

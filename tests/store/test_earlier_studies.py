@@ -52,6 +52,7 @@ def kept_once(original, out):
         (kept,) = earlier_studies(out)
         assert contents(kept) == contents(original.out)
         assert read_identity(kept) == read_identity(original.out)
+        assert (kept / ".gitignore").read_text() == "*\n"
         return kept
 
     return confirm

@@ -84,7 +84,7 @@ def _print_quality(found: dict[str, Any]) -> None:
         print_table(table.title, table.header, table.rows)
     print(f"Task {found['task']['name']}. {found['task']['description']}")
     if source["data_end"]:
-        print(f"The data end is {source['data_end']}.")
+        print(f"The extract covers {source['data_start'] or 'the days up'} to {source['data_end']}.")
     if found["absent_tables"]:
         print(f"Not in the extract: {', '.join(found['absent_tables'])}.")
     for warning in found["warnings"]:

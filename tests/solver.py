@@ -31,7 +31,7 @@ def counts_and_rates(found):
         counts += [(("reason", table["table"], line["reason"]), line["rows"]) for line in reasons]
     for side, shown in found["cohort"]["sides"].items():
         counts += [(samples(side), shown["samples"]), (("patients", side, "all"), shown["patients"])]
-        counts += [(samples(side, label), shown[label]) for label in LABELS]
+        counts += [(samples(side, label), shown[label]) for label in LABELS if label in shown]
         rates.append((shown["outcome_rate"], samples(side, "positive"), samples(side)))
     results = found["evaluation"]
     for side, columns in results["characteristics"].items():

@@ -24,14 +24,16 @@ def characteristics(database: Database) -> Facts:
                 "age": _quartiles(age, patients),
                 "codes": _quartiles(codes, patients),
             },
-            patients,
+            # Each further way of adding up the same samples narrows what a hidden count can be.
+            patients if "all" in (side, outcome) else 0,
         )
     levels = database.query("evaluation/levels").fetchall()
     for side, outcome, attribute, level, overall, samples, patients in levels:
         column = table[side][outcome]
         theirs = count(samples, patients)
         entry = {"level": level_name(attribute, level, overall), "samples": theirs}
-        column.setdefault(attribute, []).append(row(entry | {"share": share_of(theirs, column["samples"])}, overall))
+        entry["share"] = share_of(theirs, column["samples"])
+        column.setdefault(attribute, []).append(row(entry, overall if attribute == "race" else patients))
     return {side: row(columns, columns["all"]["samples"]["patients"]) for side, columns in table.items()}
 
 

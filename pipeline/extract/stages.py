@@ -48,7 +48,11 @@ def extract(plan: Plan) -> list[Job]:
     return inputs.jobs([table.with_text_ids(text_ids) for table in tables], conventions)
 
 
-@stage("extract", settings=("reference", "reading"), checks=FILE_CHECKS)
+_IF_REFERENCE = tuple(check.only_if(lambda plan, read: plan.settings.reference) for check in FILE_CHECKS)
+_IF_TABLE = tuple(check.only_if(lambda plan, read: plan.settings.task.table) for check in FILE_CHECKS)
+
+
+@stage("extract", settings=("reference", "reading"), checks=_IF_REFERENCE)
 def reference(plan: Plan) -> list[Job]:
     """Clinical groups and vocabularies: CCS for diagnoses, and whatever the reference folder adds."""
     folder = plan.settings.reference
@@ -63,7 +67,7 @@ def reference(plan: Plan) -> list[Job]:
     ]
 
 
-@stage("extract", deps=(extract,), settings=("task", "reading"), checks=FILE_CHECKS)
+@stage("extract", deps=(extract,), settings=("task", "reading"), checks=_IF_TABLE)
 def own_samples(plan: Plan) -> list[Job]:
     """Your own table of index dates and labels. Empty unless task.table names one."""
     found: dict[str, Locations] = {}

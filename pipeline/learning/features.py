@@ -69,7 +69,7 @@ def _review_features(plan: Plan, work: Work, table: Output) -> Facts:
     deps=(bundle, cohort, visit_windows, care_counts),
     settings=("task",),
     kinds=("numpy",),
-    checks=CHECKS,
+    checks=tuple(check.only_if(lambda plan, table: is_validated(plan.lineage["frozen_model"])) for check in CHECKS),
     review=_review_features,
 )
 def features(plan: Plan) -> list[Job]:

@@ -62,7 +62,7 @@ class TrainingData:
     samples: Files
     threshold: Threshold
     for_sharing: bool = False
-    """Leave out rare tokens, and train on as many samples of each class as the shared report says there are."""
+    """Leave out rare tokens, and train on the rounded number of samples of each class."""
 
     @classmethod
     def of(cls, outputs: Mapping[str, Output], threshold: Threshold) -> "TrainingData":

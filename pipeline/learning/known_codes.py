@@ -13,7 +13,9 @@ from ehrvec.pipeline.store.stage import Check
 from ehrvec.pipeline.tokens import KINDS
 
 LEAST_KNOWN = 0.2
-ENOUGH = Check("model_knows_the_codes", "A frozen model knows at least a fifth of the codes in the windows.")
+ENOUGH = Check("model_knows_the_codes", "A frozen model knows at least a fifth of the codes in the windows.").only_if(
+    lambda plan, table: plan.lineage["frozen_model"].facts["info"]["model"] != "utilisation"
+)
 EVERY_KIND = Check(
     "model_knows_each_kind", "It knows each kind of code at least half as well as in training.", blocking=False
 )

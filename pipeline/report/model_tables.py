@@ -1,6 +1,6 @@
 """The tables of the risk models' evaluation."""
 
-from ehrvec.pipeline.disclosure import interval, shown, shown_percent
+from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
 from ehrvec.pipeline.evaluation.verdict import featured
 from ehrvec.pipeline.learning.catalogue import TITLES
 from ehrvec.pipeline.report.table import DETAIL, Table, in_column, with_sd
@@ -150,7 +150,9 @@ def _characteristics(found: Facts) -> Table:
         return of["median"] if isinstance(of["median"], str) else f"{of['median']:g} ({of['q1']:g} to {of['q3']:g})"
 
     def share(column: Facts, attribute: str, level: str) -> str:
-        entry = next(entry for entry in column[attribute] if entry["level"] == level)
+        entry = next((entry for entry in column[attribute] if entry["level"] == level), None)
+        if entry is None:
+            return WITHHELD
         if isinstance(entry["share"], str):
             return shown(entry["samples"])
         return f"{shown(entry['samples'])} ({shown_percent(entry['share'])})"

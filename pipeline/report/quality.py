@@ -109,6 +109,8 @@ def _cohort(cohort: Facts, task: Task, validates: bool) -> Facts:
             side, {}
         )
         patients = {"patients": count(counts["samples"]["patients"])}
+        # A third rounded count beside the other two would narrow them.
+        counts["negative"] = row(counts["negative"], 0)
         sides[side] = counts | patients | {"outcome_rate": share_of(counts["positive"], counts["samples"])}
     return {
         "index_dates": tally.get("rows", {}).get("read", NONE),

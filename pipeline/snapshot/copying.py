@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,6 +14,7 @@ from ehrvec.pipeline.store.access import restrict
 from ehrvec.pipeline.store.claiming import ignore_in_git
 from ehrvec.pipeline.store.disk import flush
 from ehrvec.pipeline.store.faults import file_faults
+from ehrvec.pipeline.store.temporary import private_folder
 from ehrvec.pipeline.store.work import Progress, no_progress
 
 
@@ -45,8 +45,8 @@ def write_snapshot(
             server.table(f"{query} LIMIT 0", name)
 
         target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=f".{target.name}.partial-", dir=target.parent) as scratch:
-            draft = Path(scratch, "extract")
+        with private_folder(target.parent) as scratch:
+            draft = scratch / "extract"
             draft.mkdir()
             ignore_in_git(draft)
             for done, (name, query) in enumerate(selection.queries.items(), 1):

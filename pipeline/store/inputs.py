@@ -26,7 +26,9 @@ class Inputs(Record):
         """Work is stored under the hashes of its files, so it must not rest on any other bytes."""
         for path, before in self.states.items():
             if not Path(path).exists() or state(Path(path)) != before:
-                raise EhrvecError(f"{path} changed while it was being read. Run again once it is complete.") from None
+                # It is not named, since the name of a part can hold a patient's id.
+                message = "An input file changed while it was being read. Run again once its copy is complete."
+                raise EhrvecError(message) from None
 
 
 def with_log(path: Path) -> list[Path]:

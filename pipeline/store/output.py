@@ -36,7 +36,7 @@ class Files:
         """The files as one table, or its rows in which these columns have these values."""
         import pyarrow as pa
 
-        return pa.concat_tables(self.each(columns, **equal))
+        return pa.concat_tables(self.each(columns, **equal), promote_options="default")
 
     def each(self, columns: list[str] | None = None, **equal: object) -> Iterator["pa.Table"]:
         """The same, a file at a time. Row groups without such a row are passed over."""

@@ -16,7 +16,9 @@ _STEPS = "used packages concepts maps_to named ccs_groups athena_drugs products 
 TOKENS = ("types/known_token", "study/tokens")
 """The steps from `events` and `rollups` to `tokens`."""
 
-MATCHED = Check("own_groups_match", "Most entries of your own groups match a code.", blocking=False)
+MATCHED = Check("own_groups_match", "Most entries of your own groups match a code.", blocking=False).only_if(
+    lambda plan, table: any(map(number, table.facts.get("own_groups", {}).values()))
+)
 
 
 def _warn_of_idle_groups(plan: Plan, work: Work, table: Output) -> Facts:

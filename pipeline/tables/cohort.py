@@ -14,7 +14,9 @@ from ehrvec.pipeline.tables.evidence import MATCHED, outcome_gaps, require_evide
 from ehrvec.pipeline.tables.running import Query, by_bucket, first_row, query
 
 USABLE = Check("cohort_is_usable", "The cohort has both classes, and samples on every side.", blocking=False)
-FILLED = Check("windows_hold_codes", "At least one sample in twenty has a code in its windows.", blocking=False)
+FILLED = Check(
+    "windows_hold_codes", "At least one sample in twenty has a code in its windows.", blocking=False
+).only_if(lambda plan, table: number(plan.outputs["cohort"].facts["rows"]))
 _SAMPLED_FROM = (patients, visits, stays, observation_periods, events, rollups, splits, own_samples)
 
 

@@ -16,8 +16,10 @@ MOST_LOST, MOST_UNCLASSIFIED = 0.05, 0.01
 FEW_ROWS = 40
 FEW_DROPPED = Check(
     "few_rows_are_lost", "At most 5% of a table's rows are dropped, or lack what results rest on.", blocking=False
-)
-CLASSIFIED = Check("long_visits_are_classified", "At most 1% more stays may hide under unknown visit concepts.")
+).only_if(lambda plan, table: table.facts.get("tally"))
+CLASSIFIED = Check(
+    "long_visits_are_classified", "At most 1% more stays may hide under unknown visit concepts."
+).only_if(lambda plan, table: plan.format == "omop")
 SOME_STAYS = Check("some_visits_are_inpatient", "Some visits count as stays.", blocking=False)
 # Repairs that change results when there are many. Others, such as a missing day of birth, are routine.
 _GRAVE = ("ends on its first day", "unknown visit", "no sex")

@@ -12,7 +12,9 @@ from ehrvec.pipeline.tables.recording import FEWEST
 from ehrvec.pipeline.tables.running import Query, first_row, query
 from ehrvec.pipeline.tokens import KINDS
 
-MATCHED = Check("outcome_codes_occur", "Each of the task's outcome codes occurs in the extract.", blocking=False)
+MATCHED = Check(
+    "outcome_codes_occur", "Each of the task's outcome codes occurs in the extract.", blocking=False
+).only_if(lambda plan, limits: plan.settings.task.outcome_codes)
 MOST_UNTYPED = 0.01
 FEWEST_DEATHS, FEWEST_OUTSIDE_HOSPITAL = 10, 0.1
 

@@ -38,7 +38,13 @@ SELECT
     overall.level,
     overall.patients AS patients_overall,
     coalesce(counted.samples, 0) AS samples,
-    coalesce(counted.patients, 0) AS patients
+    -- Of two levels, one gives the other away, so both rest on the patients of the smaller.
+    if(
+        overall.attribute = 'race' OR overall.level = 'U',
+        coalesce(counted.patients, 0),
+        min(coalesce(counted.patients, 0)) FILTER (WHERE overall.level <> 'U')
+            OVER (PARTITION BY headings.side, headings.outcome, overall.attribute)
+    ) AS patients
 FROM headings
 CROSS JOIN overall
 LEFT JOIN counted

@@ -114,6 +114,19 @@ def test_the_checks_of_a_skipped_asset_have_no_result_and_hold_nothing_up(tmp_pa
     assert not judged & {"comparison", "features", "scores"}
 
 
+@pytest.mark.parametrize("outcome_codes", [False, True])
+def test_only_checks_with_something_to_judge_have_a_result(finished, tmp_path, outcome_codes):
+    task = {"name": "own", "index": "periodic", "horizon_days": 365, "outcome": "stay"}
+    if outcome_codes:
+        task |= {"outcome": "codes", "outcome_codes": ["dx/OMOP/*", "dx/ICD9CM/*", "dx/ICD10CM/*"]}
+    given = {"source": finished.source, "out": tmp_path / "out", "reuse": finished.out, "task": task}
+    run = execute(parse_settings(given | SMALL_MODELS), "*features")
+    judged = {asset for asset, _ in results(run)}
+    assert run.success
+    assert judged & {"reference", "own_samples", "codes", "features"} == set()
+    assert ("cohort_limits" in judged, "visit_windows" in judged) == (outcome_codes, True)
+
+
 def test_a_check_that_does_not_apply_has_no_result(tmp_path, donor, monkeypatch):
     first, *others = STAGES["extract"].checks
     checks = (first.only_if(lambda plan, built: built.facts["format"] == "mimic3"), *others)

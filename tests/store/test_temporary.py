@@ -89,6 +89,12 @@ def test_check_leaves_no_table_after_a_hang_up(synthetic_source, tmp_path):
     assert left_by_a_hang_up([BIN / "ehrvec", "check", synthetic_source], tmp_path) == []
 
 
+def test_predict_leaves_no_table_after_a_hang_up(finished, tmp_path):
+    program = "import sys; from ehrvec.assets import predict; predict(*sys.argv[1:])"
+    command = [sys.executable, "-c", program, finished.out / "model", finished.source]
+    assert left_by_a_hang_up(command, tmp_path) == []
+
+
 def test_sigterm_keeps_its_handler_while_an_asset_is_built_and_afterwards(tmp_path):
     seen = []
     watcher = SimpleNamespace(

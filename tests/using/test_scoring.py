@@ -147,9 +147,8 @@ def test_a_small_export_is_trained_on_the_rounded_counts(finished):
     _, labels = replace(TrainingData.of(read_outputs(finished.out, "features"), "youden"), for_sharing=True).labelled(
         "train"
     )
-    shared, exact = (finished.metrics(copy)["cohort"]["sides"]["train"] for copy in ("report", "private"))
-    assert (labels.sum(), (~labels).sum()) == (shared["positive"], shared["negative"])
-    assert (exact["positive"], exact["negative"]) != (shared["positive"], shared["negative"])
+    exact = [finished.metrics()["cohort"]["sides"]["train"][label] for label in ("positive", "negative")]
+    assert [labels.sum(), (~labels).sum()] == [5 * round(count / 5) for count in exact] != exact
 
 
 def test_a_wrong_model_or_source_is_refused_before_any_work(finished, tmp_path, monkeypatch):

@@ -94,20 +94,21 @@ def scoring_lines(outputs: Mapping[str, Output]) -> list[str]:
     scored, everyone, known = shareable([facts["rows"], outputs["patients"].facts["rows"], known_shares(facts)])
     when = "at their latest discharge" if info["task"]["index"] == "stay_end" else "who were under observation"
     others = [f"Left out: {counted}."] if (counted := left_out(facts)) else []
+    if isinstance(known["all"], float):
+        others.append(f"It knows {shown_percent(known['all'])} of their codes{_by_kind(known)}.")
     as_of = f" as of {facts['as_of']}" if facts["as_of"] else ""
-    by_kind = ", ".join(
-        f"{title.lower()} {shown_percent(known[kind])}"
-        for kind, title in KINDS.items()
-        if isinstance(known[kind], float)
-    )
     return [
         f"{TITLES[info['model']]} for {info['task']['name']}{', fitted to synthetic data,' * info['synthetic']} scored "
         f"{shown(scored)} of {shown(everyone)} patients {when}{as_of} (counts rounded).",
         *others,
-        f"It knows {shown_percent(known['all'])} of their codes" + (f": {by_kind}." if by_kind else "."),
         *_cautions(outputs["risk_list"].facts, info),
         *(warning for output in outputs.values() for warning in output.facts.get("warnings", {}).values()),
     ]
+
+
+def _by_kind(known: Facts) -> str:
+    shares = [f"{title.lower()} {known[kind]:.1%}" for kind, title in KINDS.items() if isinstance(known[kind], float)]
+    return f": {', '.join(shares)}" if shares else ""
 
 
 def _cautions(listed: Facts, info: Facts) -> list[str]:
@@ -115,6 +116,8 @@ def _cautions(listed: Facts, info: Facts) -> list[str]:
     said = []
     if listed["threshold"] is not None:
         said.append(f"{shown(flagged)} listed patients are flagged, at a risk of {listed['threshold']:.1%} or more.")
+        if isinstance(tested := info["performance"]["share_flagged"]["value"], float):
+            said[-1] += f" Of the model's test samples, {tested:.0%} were."
     if info["too_few_outcomes"]:
         said.append("The model was tested on fewer than 100 outcomes, so how good it is is not known.")
     else:

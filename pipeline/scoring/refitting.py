@@ -21,6 +21,9 @@ def refit(work: Work, estimator: "RiskModel", data: TrainingData) -> Fit:
     """The same model, with the same settings and seed, on the vocabulary of `data`."""
     own, bundle = {field.name for field in fields(estimator)}, data.bundle()
     given: dict[str, Any] = {part: getattr(bundle, part) for part in ("vectors", "groups") if part in own}
+    if strength := getattr(estimator, "strength_", None):
+        # Chosen again on a few validation patients, it could be one that leaves the codes out.
+        given["strengths"] = (strength,)
     if members := getattr(estimator, "members", None):
         given["members"] = {name: refit(work, member, data).estimator for name, member in members.items()}
     return data.fit(work, type(estimator).__name__, replace(estimator, **given))

@@ -77,8 +77,9 @@ def _review_stays(plan: Plan, work: Work, table: Output) -> Facts:
         concepts = ", ".join(sorted(possible, key=lambda concept: -possible[concept])[:20])
         raise CheckFailedError(
             CLASSIFIED.name,
-            f"visit_occurrence: visits of two nights or more have a visit_concept_id that may or may not mean a "
-            f"hospital stay ({concepts}). Put each in stays.inpatient_concepts or in stays.other_concepts.",
+            f"visit_occurrence: visits of two nights or more, or with no end, have a visit_concept_id that may or may "
+            f"not mean a hospital stay ({concepts}). Put each in stays.inpatient_concepts or in "
+            "stays.other_concepts.",
         )
     warning = "No visit counts as a stay. Compare the report's visits by concept with the inpatient concepts."
     return table.facts | {"warnings": {} if number(table.facts["rows"]) else {SOME_STAYS.name: warning}}

@@ -90,7 +90,8 @@ class _Calendar:
         return date.fromordinal(self._origin + position).isoformat()
 
     def series(self, name: str) -> Series:
-        return Series(self._daily(name), self.observed)
+        # Each patient dies once, so deaths cluster less than other records do, and a lack of fewer is beyond chance.
+        return Series(self._daily(name), self.observed, FEWEST // 3 if name == "death" else FEWEST)
 
     def _daily(self, name: str) -> NDArray[np.int64]:
         daily, own = np.zeros(self._length, np.int64), self._amounts.get(name, {})

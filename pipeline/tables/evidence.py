@@ -15,7 +15,7 @@ from ehrvec.pipeline.tokens import KINDS
 MATCHED = Check(
     "outcome_codes_occur", "Each of the task's outcome codes occurs in the extract.", blocking=False
 ).only_if(lambda plan, limits: plan.settings.task.outcome_codes)
-MOST_UNTYPED = 0.01
+MOST_UNTYPED, MOST_UNCODED = 0.01, 0.05
 FEWEST_DEATHS, FEWEST_OUTSIDE_HOSPITAL = 10, 0.1
 
 
@@ -32,7 +32,10 @@ def require_evidence(plan: Plan, task: Task, values: Facts) -> list[Job]:
         return [job("deaths", _require_deaths, query(plan, ["study/death_records"], (), None, values), task.name)]
     if task.outcome == "codes":
         chains = ["study/outcomes/codes", "study/unmatched_codes"], ["study/outcome_vocabularies"]
-        return [job("outcome codes", _require_codes, *(query(plan, steps, (), None, values) for steps in chains))]
+        jobs = [job("outcome codes", _require_codes, *(query(plan, steps, (), None, values) for steps in chains))]
+        if plan.format != "omop" and any(entry.startswith("dx/") for entry in task.outcome_codes):
+            jobs.append(job("coded stays", _require_coded_stays, query(plan, ["study/uncoded_stays"], (), None, {})))
+        return jobs
     return []
 
 
@@ -68,6 +71,16 @@ def _require_deaths(work: Work, asked: Query, task: str | None) -> Facts:
         raise EhrvecError(
             f"The task {task} predicts death, and this extract records hardly any but those in hospital, so patients "
             "who died elsewhere would count as alive. Add those deaths, or give your own labels in task.table."
+        )
+    return {}
+
+
+def _require_coded_stays(work: Work, asked: Query) -> Facts:
+    stays, uncoded = first_row(work, asked)
+    if uncoded > max(MOST_UNCODED * stays, FEWEST):
+        raise EhrvecError(
+            "The task predicts a diagnosis, and over 5% of stays have none, although every stay of this format is "
+            "billed. Their outcomes would be missed. Export the diagnoses of all admissions."
         )
     return {}
 

@@ -23,6 +23,8 @@ class Series:
 
     records: NDArray[np.int64]
     observed: NDArray[np.int64]
+    fewest_missed: int = FEWEST
+    """The records that a gap must lack."""
 
     @cached_property
     def days(self) -> NDArray[np.intp]:
@@ -70,8 +72,15 @@ class Series:
         return int(first), int(last)
 
     def gaps(self, start: int, stop: int) -> list[slice]:
-        """The silences of over a month between these days, with enough patients, unlike the time around them."""
-        found = self._silences(start, stop) if self.is_regular else ()
+        """The stretches of over a month between these days, with enough patients, that are unlike the time around them.
+
+        Once recording has begun, it is enough for one to be thin: a few records outlast the loss of their main source.
+        """
+        if not self.is_regular:
+            return []
+        silent = list(self._below(SILENT_SHARE, start, stop))
+        thin = [gap for gap in self._below(THIN_SHARE, start, stop) if self.records[start : gap.start].sum() >= FEWEST]
+        found = [*silent, *(gap for gap in thin if gap not in silent)]
         return [gap for gap in found if self.observed[gap].max() >= FEWEST and self._stands_out(gap, start, stop)]
 
     def _stands_out(self, gap: slice, start: int, stop: int) -> bool:
@@ -81,19 +90,20 @@ class Series:
         rates = [
             self.records[side].sum() / max(self.observed[side].sum(), 1) for side in sides if self.records[side].any()
         ]
-        return bool(
-            min(rates, default=0) * self.observed[gap].sum() >= max(FEWEST, self.records[gap].sum() / THIN_SHARE)
-        )
+        missed = min(rates, default=0) * self.observed[gap].sum()
+        return bool(missed >= max(self.fewest_missed, self.records[gap].sum() / THIN_SHARE))
 
-    def _silences(self, start: int, stop: int) -> Iterator[slice]:
+    def _below(self, share: float, start: int, stop: int) -> Iterator[slice]:
+        """The stretches that have under this share of the records that are expected."""
         if stop - start <= FEWEST:
             return
-        worst = _largest_sum(-self._surplus[start:stop])
+        lack = share * self.expected - self.records
+        worst = _largest_sum(lack[start:stop])
         gap = slice(start + worst.start, start + worst.stop)
-        if gap.stop - gap.start > FEWEST and self.is_silent(gap):
-            yield from self._silences(start, gap.start)
+        if gap.stop - gap.start > FEWEST and self.expected[gap].sum() >= self.fewest_missed and lack[gap].sum() > 0:
+            yield from self._below(share, start, gap.start)
             yield gap
-            yield from self._silences(gap.stop, stop)
+            yield from self._below(share, gap.stop, stop)
 
 
 def _running(values: NDArray[np.int64] | NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,7 +1,8 @@
 -- One row a visit. An end that is missing, before the start or over 365 days after it is unusable, and the visit then
 -- ends on its first day. One that is still open lasts at least until the day after its recorded end, so that nothing
 -- of its end is known within the extract. An inpatient visit that starts after death is dropped.
--- A visit of two midnights or more whose concept is of no known kind may be a stay, and is marked as unclassified.
+-- A visit whose concept is of no known kind may be a stay if it spans two midnights or has no usable end. It is marked
+-- as unclassified.
 -- A MIMIC admission that is not of a planned type is an emergency, as most of MIMIC-IV's observation admissions are.
 WITH judged AS (
     SELECT
@@ -15,10 +16,10 @@ WITH judged AS (
         coalesce(unusable, if(still_open, 'still open: its end is no discharge', NULL)) AS repaired,
         start_date + midnights + (still_open AND unusable IS NULL)::INTEGER AS end_date,
         coalesce(list_contains($other_concepts::BIGINT[], visit_concept_id), FALSE) AS listed_as_other,
+        coalesce(list_contains($inpatient_concepts::BIGINT[], visit_concept_id), FALSE) AS listed_as_inpatient,
         CASE
             WHEN listed_as_other THEN FALSE
-            WHEN list_contains($inpatient_concepts::BIGINT[], visit_concept_id)
-                THEN visit_concept_id <> 0 OR midnights >= 2
+            WHEN listed_as_inpatient THEN visit_concept_id <> 0 OR midnights >= 2
             ELSE coalesce(midnights >= midnights_to_be_inpatient, FALSE)
         END AS inpatient,
         row_number() OVER (
@@ -36,7 +37,9 @@ SELECT
     judged.repaired IS NULL AS end_usable,
     judged.still_open AND judged.unusable IS NULL AS still_open,
     judged.inpatient,
-    judged.midnights >= 2 AND NOT (judged.inpatient OR judged.of_known_kind OR judged.listed_as_other) AS unclassified,
+    (judged.midnights >= 2 OR judged.unusable IS NOT NULL)
+    AND NOT (judged.inpatient OR judged.of_known_kind OR judged.listed_as_inpatient OR judged.listed_as_other)
+        AS unclassified,
     coalesce(
         judged.emergency,
         NOT list_contains($planned_admission_types::VARCHAR[], upper(coalesce(judged.admission_type, '')))

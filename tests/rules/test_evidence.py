@@ -215,6 +215,41 @@ def test_deaths_that_lag_behind_the_other_tables(build):
     assert left_out(built) == {"the horizon reaches a gap in the records of the outcome": 1}
 
 
+def test_a_dozen_missing_deaths_are_a_gap(build):
+    dead = range(100, 135)
+    tables = more(
+        clinic(),
+        person=[(n,) for n in dead],
+        death=[(day(FIRST, 26 * (n - 100)), n) for n in dead],
+        visit_occurrence=[("2015-06-01", "2015-06-03", 9201, 1), ("2017-06-01", "2017-06-03", 9201, 2)],
+    )
+    assert build("omop", {"task": "mortality"}, **tables).rows("cohort", "subject_id") == [1]
+
+
+def test_a_year_that_keeps_one_stay_in_fifteen_is_a_gap(build):
+    lost = range(730, 1095)
+    stays = [
+        (day(FIRST, on), day(FIRST, on + 1), 9201, on % 100) for on in range(1450) if on not in lost or not on % 15
+    ]
+    gaps = build("omop", **more(clinic(), visit_occurrence=stays)).facts("data_end")["gaps"]["stay"]
+    assert [(first[:7], last[:7]) for first, last in gaps] == [("2017-01", "2017-12")]
+
+
+def test_stays_without_diagnoses_cannot_tell_of_a_diagnosis(build):
+    tables = {
+        "patients": [(n,) for n in EVERYONE],
+        "admissions": [("2101-01-01", "2101-01-05", n, n) for n in EVERYONE],
+        "diagnoses_icd": [{"subject_id": n, "hadm_id": n, "icd9_code": "4280"} for n in range(50)],
+    }
+    with pytest.raises(EhrvecError, match="over 5% of stays have none"):
+        build(settings={"task": HEART_FAILURE | {"outcome_codes": ["dx/ICD9CM/428*"]}}, **tables).make("cohort")
+
+
+def test_a_visit_of_an_unknown_concept_with_no_end_may_be_a_stay(build):
+    with pytest.raises(CheckFailedError, match="with no end"):
+        build("omop", visit_occurrence=[("2012-03-01", "2012-03-05"), ("2012-03-20", None, 2000000001)]).make("stays")
+
+
 STAY = {"visit_start_date": "2012-03-01", "visit_end_date": "2012-03-05"}
 
 

@@ -13,6 +13,7 @@ from product.commands import ehrvec
 from safetensors.numpy import load_file
 
 from ehrvec.assets import predict, validate
+from ehrvec.models.loading import load_model
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.extract.frozen import read_model_info
 from ehrvec.pipeline.learning.fits import TrainingData
@@ -69,7 +70,7 @@ def test_who_is_listed_and_who_is_in_hospital(finished, tmp_path):
         condition_occurrence=[(0, on, None, 1, n) for n in born for on in ("2010-03-01", "2015-11-01")],
     )
     result = ehrvec("predict", finished.out / "model", source, "--out", tmp_path / "risks.csv", "--source-key")
-    assert "It knows 100.0%" in result.stdout or "It knows withheld" in result.stdout, result.stderr
+    assert (result.returncode, "It knows" in result.stdout) == (0, False), result.stderr
     listed = pd.read_csv(tmp_path / "risks.csv").sort_values("subject_id")
     assert listed[["source_key", "in_hospital"]].to_numpy().tolist() == [
         ["'=MRN1", False],
@@ -110,6 +111,12 @@ def test_an_export_holds_no_rare_token_no_count_and_no_patient(finished, tmp_pat
         export(finished.out, tmp_path / "whole")
     with pytest.raises(EhrvecError, match="no fitted model 'mlp'"):
         export(finished.out, tmp_path / "other", "mlp")
+
+
+def test_an_export_that_is_fitted_again_keeps_its_penalty(finished, tmp_path):
+    export(finished.out, tmp_path / "model", "lr")
+    exported = load_model(tmp_path / "model" / "weights.safetensors")
+    assert exported.strengths == [load_model(finished.out / "lr" / "repeat-0.safetensors").strength_]
 
 
 def test_a_damaged_or_later_model_is_refused(finished, tmp_path):

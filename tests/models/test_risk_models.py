@@ -77,7 +77,9 @@ def test_an_unknown_choice_is_refused(setting):
         make("boosting", learning_rate=0.5, min_samples_leaf=2),
     ],
 )
-def test_the_best_candidate_is_kept(model):
+def test_the_best_candidate_is_kept(model, monkeypatch):
+    # Boosting's losses are those of its leaves before they are rounded.
+    monkeypatch.setattr("ehrvec.models.trees.Trees.rounded", lambda trees: trees)
     samples, labels = labelled(300, 1)
     model.fit(*labelled(60, 0), validation=(samples, labels))
     losses = [record["validation_loss"] for record in model.history_]

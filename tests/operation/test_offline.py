@@ -14,7 +14,7 @@ CUT_OFF = ["unshare", "--net", "--map-root-user"]
 def test_a_whole_build_needs_no_network(tmp_path):
     if not shutil.which("unshare") or subprocess.run([*CUT_OFF, "true"], capture_output=True).returncode:
         pytest.skip("a network namespace cannot be made here")
-    write_extract(tmp_path / "source", "mimic4", 100)
+    write_extract(tmp_path / "source", "mimic4", 300)
     (tmp_path / "site.yaml").write_text(yaml.safe_dump(QUICK))
     command = [*CUT_OFF, BIN / "ehrvec", "run", "source", "--out", "out", "--config", "site.yaml"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)

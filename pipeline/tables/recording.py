@@ -74,14 +74,21 @@ class Series:
     def gaps(self, start: int, stop: int) -> list[slice]:
         """The stretches of over a month between these days, with enough patients, that are unlike the time around them.
 
-        Once recording has begun, it is enough for one to be thin: a few records outlast the loss of their main source.
+        After a usual year, it is enough for one to be thin: a few records outlast the loss of their main source.
         """
         if not self.is_regular:
             return []
         silent = list(self._below(SILENT_SHARE, start, stop))
-        thin = [gap for gap in self._below(THIN_SHARE, start, stop) if self.records[start : gap.start].sum() >= FEWEST]
+        # The search is generous, so that it finds the whole stretch and not only its emptiest part.
+        thin = [gap for gap in self._below(2 * THIN_SHARE, start, stop) if self._is_sudden_fall(gap)]
         found = [*silent, *(gap for gap in thin if gap not in silent)]
         return [gap for gap in found if self.observed[gap].max() >= FEWEST and self._stands_out(gap, start, stop)]
+
+    def _is_sudden_fall(self, gap: slice) -> bool:
+        """Records cluster in a few patients, so a fall to a few proves less than a fall to none, and must be larger."""
+        year = slice(max(gap.start - 2 * _HALF_YEAR, 0), gap.start)
+        was_usual = self.records[year].sum() > self.expected[year].sum() / 2
+        return bool(was_usual and self.expected[gap].sum() >= 3 * self.fewest_missed)
 
     def _stands_out(self, gap: slice, start: int, stop: int) -> bool:
         """Recording often grows over the years, and a thin year is no gap beside others as thin."""

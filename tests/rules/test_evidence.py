@@ -232,7 +232,7 @@ def test_a_year_that_keeps_one_stay_in_fifteen_is_a_gap(build):
         (day(FIRST, on), day(FIRST, on + 1), 9201, on % 100) for on in range(1450) if on not in lost or not on % 15
     ]
     gaps = build("omop", **more(clinic(), visit_occurrence=stays)).facts("data_end")["gaps"]["stay"]
-    assert [(first[:7], last[:7]) for first, last in gaps] == [("2017-01", "2017-12")]
+    assert [(first[:7], last[:7]) for first, last in gaps] == [("2016-12", "2017-12")]
 
 
 def test_stays_without_diagnoses_cannot_tell_of_a_diagnosis(build):

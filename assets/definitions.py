@@ -14,11 +14,11 @@ from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.graph import STAGES
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import with_changes
-from ehrvec.pipeline.store.building import Built, Study
-from ehrvec.pipeline.store.earlier import kept_message
-from ehrvec.pipeline.store.stage import Stage
-from ehrvec.pipeline.store.work import Progress
-from ehrvec.pipeline.study import open_study
+from ehrvec.pipeline.engine.building import Built, Study
+from ehrvec.pipeline.engine.earlier import kept_message
+from ehrvec.pipeline.engine.stage import Stage
+from ehrvec.pipeline.engine.work import Progress
+from ehrvec.pipeline.opening import open_builder
 
 SECONDS_BETWEEN_LOGS = 5
 FAILED_CHECK = "failed check"
@@ -42,7 +42,7 @@ class _StudyResource:
 
     def open(self, progress: Progress) -> Study:
         if not self._study:
-            study = open_study(with_changes(self._defaults, self._context.resource_config), progress)
+            study = open_builder(with_changes(self._defaults, self._context.resource_config), progress)
             # Under a multiprocess executor each step has a resource of its own, and they share the lock by the run.
             self._until_the_end.enter_context(study.hold(self._context.run.run_id if self._context.run else None))
             self._study = study

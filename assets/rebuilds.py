@@ -12,14 +12,14 @@ import dagster as dg
 from ehrvec.assets.definitions import logged
 from ehrvec.assets.results import events
 from ehrvec.assets.running import materialize
-from ehrvec.pipeline.comparison.stages import comparison
+from ehrvec.pipeline.analysis.comparison.stages import comparison
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.operation.builds import LATEST, Builds
+from ehrvec.pipeline.operation.builds import LATEST, BuildsFolder
 from ehrvec.pipeline.operation.rebuilding import rebuild
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.store.building import Built
-from ehrvec.pipeline.store.earlier import kept_message
-from ehrvec.pipeline.store.work import Progress
+from ehrvec.pipeline.engine.building import Built
+from ehrvec.pipeline.engine.earlier import kept_message
+from ehrvec.pipeline.engine.work import Progress
 
 DELIVERED_AT = "ehrvec/delivered_at"
 """The tag of a run that upstream assets set off."""
@@ -78,7 +78,7 @@ def rebuild_job(settings: Settings, prefix: list[str]) -> dg.JobDefinition:
         delivered_at = context.run.tags.get(DELIVERED_AT)
         try:
             for outcome in rebuild(
-                Builds.open(settings), reporter.build, float(delivered_at) if delivered_at else None
+                BuildsFolder.open(settings), reporter.build, float(delivered_at) if delivered_at else None
             ):
                 for check, alarm in outcome.checks.items():
                     key, severity = reporter.key(comparison.name), dg.AssetCheckSeverity.WARN

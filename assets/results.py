@@ -6,12 +6,12 @@ import dagster as dg
 
 from ehrvec.pipeline.disclosure import shown
 from ehrvec.pipeline.report.summary import describe
-from ehrvec.pipeline.store.building import Built
+from ehrvec.pipeline.engine.building import Built
 
 
 def check_results(built: Built) -> list[dg.AssetCheckResult]:
     """A check that did not run has no result, which Dagster shows as skipped."""
-    warnings = built.output.facts.get("warnings", {})
+    warnings = built.output.statistics.get("warnings", {})
     return [
         dg.AssetCheckResult(
             check_name=check.name,

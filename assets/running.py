@@ -11,9 +11,9 @@ from ehrvec.assets.definitions import FAILED_CHECK, Watcher, stage_definitions
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.store.building import Built
-from ehrvec.pipeline.store.earlier import kept_message
-from ehrvec.pipeline.store.work import Progress, no_progress
+from ehrvec.pipeline.engine.building import Built
+from ehrvec.pipeline.engine.earlier import kept_message
+from ehrvec.pipeline.engine.work import Progress, no_progress
 
 
 class _Caller:

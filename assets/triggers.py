@@ -7,9 +7,9 @@ import dagster as dg
 
 from ehrvec.assets.rebuilds import DELIVERED_AT
 from ehrvec.pipeline.operation.backlog import backlog
-from ehrvec.pipeline.operation.builds import Builds
+from ehrvec.pipeline.operation.builds import BuildsFolder
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.store.manifest import digest
+from ehrvec.pipeline.engine.manifest import digest
 
 # A run that fails to start leaves no attempt in the ledger, and has used up its key. So a key lasts only this long.
 SECONDS_A_KEY = 600
@@ -21,7 +21,7 @@ def inbox_sensor(settings: Settings, job: dg.JobDefinition) -> dg.SensorDefiniti
     @dg.sensor(name=f"{job.name}_on_arrival", job=job, minimum_interval_seconds=settings.rebuilds.poll_seconds)
     def sensor(context: dg.SensorEvaluationContext) -> Answer:
         """Builds each new or changed extract, once its copy is complete."""
-        return _answer(Builds.open(settings), job, context.instance)
+        return _answer(BuildsFolder.open(settings), job, context.instance)
 
     return sensor
 
@@ -30,7 +30,7 @@ def upstream_sensor(settings: Settings, job: dg.JobDefinition, upstream: Sequenc
     @dg.sensor(name=f"{job.name}_on_upstream", job=job, minimum_interval_seconds=settings.rebuilds.poll_seconds)
     def sensor(context: dg.SensorEvaluationContext) -> Answer:
         """Builds a new or changed extract when every upstream asset has been materialized since the last build."""
-        builds = Builds.open(settings)
+        builds = BuildsFolder.open(settings)
         since = builds.read().delivered_at
         found = context.instance.get_latest_materialization_events(upstream)
         times = {key: event.timestamp if (event := found.get(key)) else 0 for key in upstream}
@@ -45,13 +45,13 @@ def schedule(settings: Settings, job: dg.JobDefinition, cron: str) -> dg.Schedul
     @dg.schedule(cron, name=f"{job.name}_on_schedule", job=job, execution_timezone=settings.rebuilds.timezone)
     def on_schedule(context: dg.ScheduleEvaluationContext) -> Answer:
         """Builds each new or changed extract whose copy is complete at this time."""
-        return _answer(Builds.open(settings), job, context.instance)
+        return _answer(BuildsFolder.open(settings), job, context.instance)
 
     return on_schedule
 
 
 def _answer(
-    builds: Builds, job: dg.JobDefinition, instance: dg.DagsterInstance, delivered_at: float | None = None
+    builds: BuildsFolder, job: dg.JobDefinition, instance: dg.DagsterInstance, delivered_at: float | None = None
 ) -> Answer:
     queued = dg.RunsFilter(job_name=job.name, statuses=[dg.DagsterRunStatus.QUEUED])
     with builds.turn() as idle:

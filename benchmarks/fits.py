@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow.compute as pc
 from sklearn.metrics import roc_auc_score
 
-from ehrvec.models.pairs import pair_counts, skipgram_loss
+from ehrvec.models.embedding.pairs import pair_counts, skipgram_loss
 from ehrvec.models.samples import Samples
-from ehrvec.pipeline.learning.bundle import Bundle
-from ehrvec.pipeline.learning.features import load_features
-from ehrvec.pipeline.learning.ragged import token_matrix
-from ehrvec.pipeline.store.output import read_outputs
+from ehrvec.pipeline.features.fitted import Features
+from ehrvec.pipeline.features.stages import load_features
+from ehrvec.pipeline.features.ragged import token_matrix
+from ehrvec.pipeline.engine.output import read_outputs
 
 EPOCHS = 4
 BATCH = 256
@@ -22,7 +22,7 @@ BATCH = 256
 
 def skipgram(trainer: str, out: Path) -> dict[str, float]:
     """On the daily contexts of training patients, judged on those of validation patients."""
-    from ehrvec.models.neighbours import same_group_share
+    from ehrvec.models.embedding.neighbours import same_group_share
     from ehrvec.models.skipgram import SkipGram
     from ehrvec.models.word2vec import GensimSkipGram
 
@@ -55,16 +55,16 @@ def patient2vec(form: str, out: Path) -> dict[str, float]:
     from ehrvec.models.patient2vec import Patient2Vec
 
     outputs = read_outputs(out, "features")
-    vectors = Bundle.load(outputs["bundle"].folder).vectors
+    vectors = Features.load(outputs["bundle"].folder).vectors
     (rows, training), (tested, test) = (
         load_features(outputs["features"].table(), len(vectors), s) for s in ("train", "test")
     )
     labels = rows["label"].to_numpy()
     torch.optim.AdamW([torch.zeros(1, requires_grad=True)])  # The first optimiser loads much of torch.
     if form == "fp32":
-        import ehrvec.models.training
+        import ehrvec.models.networks.training
 
-        ehrvec.models.training.training_dtype = lambda *_: torch.float32
+        ehrvec.models.networks.training.training_dtype = lambda *_: torch.float32
     started = time.perf_counter()
     if form == "padded":
         score = _fit_padded(training, labels, vectors)

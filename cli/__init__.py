@@ -10,7 +10,7 @@ import typer
 
 from ehrvec.cli import building, searching, serving, snapshot, synthetic, using
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.store.temporary import clear_abandoned
+from ehrvec.pipeline.temporary import clear_abandoned
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from ehrvec.cli import options
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.store.temporary import private_folder
+from ehrvec.pipeline.temporary import private_folder
 
 if TYPE_CHECKING:
     from ehrvec.cli.display import Terminal
@@ -59,7 +59,7 @@ def check(
     from ehrvec.pipeline.disclosure import exact
     from ehrvec.pipeline.report.quality import quality_findings
     from ehrvec.pipeline.settings import load_settings
-    from ehrvec.pipeline.store.output import read_outputs
+    from ehrvec.pipeline.engine.output import read_outputs
 
     with private_folder() as scratch:
         settings = load_settings(config, task, source=source, out=out or scratch, reference=reference)
@@ -95,8 +95,8 @@ def _run(settings: "Settings", select: Sequence[str] | None) -> None:
     started = time.perf_counter()
     watched = _build(settings, select)
     from ehrvec.pipeline.report.summary import closing_lines
-    from ehrvec.pipeline.store.folder import earlier_studies
-    from ehrvec.pipeline.store.output import out_of_date
+    from ehrvec.pipeline.engine.folder import earlier_studies
+    from ehrvec.pipeline.engine.output import out_of_date
 
     done = ", ".join(f"{count} {status}" for status, count in Counter(watched.statuses).most_common())
     print(f"\nAssets in {settings.out}: {done} ({time.perf_counter() - started:.0f} s)")
@@ -114,12 +114,12 @@ def _run(settings: "Settings", select: Sequence[str] | None) -> None:
 def _build(settings: "Settings", select: Sequence[str] | None, lists_assets: bool = True) -> "Terminal":
     from ehrvec.cli.display import terminal
     from ehrvec.pipeline.graph import selected
-    from ehrvec.pipeline.study import open_study
+    from ehrvec.pipeline.opening import open_builder
 
     with terminal(lists_assets) as watcher:
         # Whatever can be refused at a glance is refused before Dagster loads.
         selected(select)
-        open_study(settings, watcher.started("source"))
+        open_builder(settings, watcher.started("source"))
         from ehrvec.assets import materialize
 
         materialize(settings, select, watcher)

@@ -15,8 +15,8 @@ from rich.text import Text
 from ehrvec.pipeline.disclosure import shareable, shown
 
 if TYPE_CHECKING:
-    from ehrvec.pipeline.store.building import Built
-    from ehrvec.pipeline.store.work import Progress
+    from ehrvec.pipeline.engine.building import Built
+    from ehrvec.pipeline.engine.work import Progress
 
 SECONDS_BETWEEN_LINES = 15
 
@@ -45,12 +45,12 @@ class Terminal:
 
     def finished(self, built: "Built") -> None:
         self.statuses.append(built.status.partition(":")[0])
-        self.warnings += built.output.facts.get("warnings", {}).values()
+        self.warnings += built.output.statistics.get("warnings", {}).values()
         if built.kept:
-            from ehrvec.pipeline.store.earlier import kept_message
+            from ehrvec.pipeline.engine.earlier import kept_message
 
             self._bars.console.print(kept_message(built.output.name, built.kept), soft_wrap=True)
-        rows = shareable(built.output.facts.get("rows"))
+        rows = shareable(built.output.statistics.get("rows"))
         size = "" if rows is None else f"{shown(rows)} rows"
         if self._lists_assets and built.status != "up to date":
             line = f"{built.output.name:<22} {built.seconds:>6.1f} s {size:>16}  {built.status.removeprefix('built')}"

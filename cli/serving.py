@@ -29,9 +29,9 @@ def ui(
     port: Annotated[int, Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
 ) -> None:
     """Serve the Dagster UI, with its daemon, to this machine alone."""
-    from ehrvec.pipeline.operation.builds import Builds
+    from ehrvec.pipeline.operation.builds import BuildsFolder
     from ehrvec.pipeline.settings import from_environment
-    from ehrvec.pipeline.study import open_study
+    from ehrvec.pipeline.opening import open_builder
 
     _refuse_busy(port)
     given = {"SOURCE": source, "OUT": out, "TASK": task, "CONFIG": config, "REFERENCE": reference}
@@ -40,9 +40,9 @@ def ui(
     # The run history lies with the outputs that it describes.
     settings = from_environment()
     if settings.rebuilds.model_fields_set:
-        outputs, advice = Builds.open(settings).folder, "automation and switch on the sensor or the schedule"
+        outputs, advice = BuildsFolder.open(settings).folder, "automation and switch on the sensor or the schedule"
     else:
-        outputs, advice = open_study(settings).settings.out, "asset-groups and press “Materialize all”"
+        outputs, advice = open_builder(settings).settings.out, "asset-groups and press “Materialize all”"
     os.environ.update(DAGSTER_HOME=str(_instance(outputs / ".dagster")), DAGSTER_DISABLE_TELEMETRY="1")
     os.environ["PYTHONWARNINGS"] = ",".join(filter(None, [os.environ.get("PYTHONWARNINGS"), SUPERSEDED]))
     print(f"Open http://{HOST}:{port}/{advice}. Ctrl-C stops the server.", flush=True)

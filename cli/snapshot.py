@@ -18,8 +18,8 @@ def snapshot(
 ) -> None:
     """Copy the needed tables of a MIMIC or OMOP schema from PostgreSQL to a Parquet extract."""
     from ehrvec.cli.display import terminal
-    from ehrvec.pipeline.extract.schemas import FORMAT_NAMES
-    from ehrvec.pipeline.snapshot.copying import write_snapshot
+    from ehrvec.pipeline.sources.raw_tables import FORMAT_NAMES
+    from ehrvec.pipeline.sources.snapshot.copying import write_snapshot
 
     with terminal() as watcher:
         copied = write_snapshot(url, out, schema, vocabulary_schema, watcher.started("tables"))

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ehrvec.cli import options
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.store.temporary import private_folder
+from ehrvec.pipeline.temporary import private_folder
 
 Fitted = Annotated[Path, Argument(metavar="DIR", help="An output folder, or an exported model.")]
 Model = Annotated[
@@ -36,7 +36,7 @@ def explain(
     from ehrvec.cli.display import print_json, terminal
     from ehrvec.pipeline.queries.explanation import explanation, page_in, write_patient_page
     from ehrvec.pipeline.settings import load_settings
-    from ehrvec.pipeline.store.folder import IDENTITY
+    from ehrvec.pipeline.engine.folder import IDENTITY
 
     if page:
         _refuse_unfit_file(page, (".html",), source)

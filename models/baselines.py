@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ehrvec.models.baseline_networks import MLPNetwork, RetainNetwork, RNNNetwork
-from ehrvec.models.gradients import linear_contributions
-from ehrvec.models.input_layers import VectorSum
-from ehrvec.models.neural import GroupModel, VectorModel
-from ehrvec.models.recurrent import CELLS, Cell
+from ehrvec.models.networks.baselines import MLPNetwork, RetainNetwork, RNNNetwork
+from ehrvec.models.networks.gradients import linear_contributions
+from ehrvec.models.networks.input_layers import VectorSum
+from ehrvec.models.networks.neural import GroupModel, VectorModel
+from ehrvec.models.networks.recurrent import CELLS, Cell
 from ehrvec.models.samples import Samples
 
 

@@ -11,7 +11,7 @@ from ehrvec.models.progress import Progress
 from ehrvec.models.samples import Samples
 from ehrvec.models.saving import Arrays, nested, under
 from ehrvec.models.trees import Trees
-from ehrvec.models.window_features import WindowFeatures
+from ehrvec.models.inputs.window_features import WindowFeatures
 
 _SCORING_BATCH_SIZE = 512
 # With nothing to stop on, a short fit errs towards the base rate.

@@ -9,7 +9,7 @@ import scipy
 from numpy.typing import NDArray
 
 from ehrvec.models.estimator import RiskModel
-from ehrvec.models.groups import GroupCounts
+from ehrvec.models.inputs.groups import GroupCounts
 from ehrvec.models.samples import Samples
 
 

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, hstack, vstack
 
 from ehrvec.models.errors import FitError
 from ehrvec.models.estimator import Labelled, RiskModel, SearchSpace, cross_entropy
-from ehrvec.models.groups import GroupCounts, column_variances, log_counts
+from ehrvec.models.inputs.groups import GroupCounts, column_variances, log_counts
 from ehrvec.models.progress import Progress
 from ehrvec.models.samples import Samples
 from ehrvec.models.saving import Arrays

@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ehrvec.models.neural import VectorModel
-from ehrvec.models.patient2vec_network import CodeAttention, Patient2VecNetwork
-from ehrvec.models.recurrent import Cell
+from ehrvec.models.networks.neural import VectorModel
+from ehrvec.models.networks.patient2vec import CodeAttention, Patient2VecNetwork
+from ehrvec.models.networks.recurrent import Cell
 from ehrvec.models.samples import Samples
-from ehrvec.models.training import Optimiser
+from ehrvec.models.networks.training import Optimiser
 
 
 @dataclass(eq=False, repr=False)

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from ehrvec.models.errors import FitError
-from ehrvec.models.pairs import compact, negative_weights
-from ehrvec.models.precision import training_dtype
+from ehrvec.models.embedding.pairs import compact, negative_weights
+from ehrvec.models.networks.precision import training_dtype
 from ehrvec.models.progress import Progress
-from ehrvec.models.skipgram_gradient import SkipGramGradient
+from ehrvec.models.embedding.skipgram_gradient import SkipGramGradient
 
 # Adam sizes a step by the gradients of this many past steps, and the first are far the largest. A long memory thus
 # keeps later steps short, which suits few pairs, where the detail is noise. Many pairs bear a closer fit.
@@ -21,7 +21,7 @@ _LONGEST_MEMORY, _SHORTEST_MEMORY, _FEW_PAIRS = 100, 10, 3_000_000
 
 @dataclass(eq=False)
 class SkipGram:
-    """Code vectors that minimise the negative-sampling loss stated in `ehrvec.models.pairs`.
+    """Code vectors that minimise the negative-sampling loss stated in `ehrvec.models.embedding.pairs`.
 
     Args:
         dimensions: Length of a vector.

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ehrvec.models.errors import FitError
-from ehrvec.models.pairs import NOISE_EXPONENT, presence
+from ehrvec.models.embedding.pairs import NOISE_EXPONENT, presence
 from ehrvec.models.progress import Progress
 
 

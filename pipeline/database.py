@@ -10,9 +10,9 @@ import duckdb
 
 from ehrvec.pipeline.disclosure import count
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.store.manifest import Facts
-from ehrvec.pipeline.store.output import Files
-from ehrvec.pipeline.store.work import Work
+from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine.output import Files
+from ehrvec.pipeline.engine.work import Work
 from ehrvec.sql import parameters, read_sql, relation_name
 
 
@@ -44,9 +44,9 @@ class Database:
         (row,) = self.query(file, **values).fetchall()
         return row
 
-    def counts(self, file: str, **values: Any) -> Facts:
+    def counts(self, file: str, **values: Any) -> Tree:
         """A query of labels, a count and its patients, as a tree of counts by label."""
-        tree: Facts = {}
+        tree: Tree = {}
         for *labels, last, value, patients in self.query(file, **values).fetchall():
             branch = tree
             for label in labels:

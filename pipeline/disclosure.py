@@ -1,6 +1,6 @@
 """The one gate between what is known about patients and what may be shared.
 
-Facts about patients are recorded as the tagged values made here, each with the number of patients that it rests on.
+Tree about patients are recorded as the tagged values made here, each with the number of patients that it rests on.
 `exact` and `shareable` turn a tree of them into plain values.
 
 What is shared must not let a small count be worked out. So a figure is either computed from rounded counts, or has no

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.report.stages import report
-from ehrvec.pipeline.scoring.exporting import model
-from ehrvec.pipeline.scoring.stages import risk_list
-from ehrvec.pipeline.similarity.vectors import patient_vectors
-from ehrvec.pipeline.store.stage import Stage
+from ehrvec.pipeline.analysis.scoring.exporting import model
+from ehrvec.pipeline.analysis.scoring.stages import risk_list
+from ehrvec.pipeline.analysis.similarity.vectors import patient_vectors
+from ehrvec.pipeline.engine.stage import Stage
 
 
 def with_upstream(stages: Iterable[Stage]) -> dict[str, Stage]:

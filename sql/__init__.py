@@ -8,7 +8,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
-_NEEDS = {"mimic/recorded_events": ("billed", "orders"), "mimic/billing_codes": ("billed",)}
+_NEEDS = {"sources/mimic/recorded_events": ("billed", "orders"), "sources/mimic/billing_codes": ("billed",)}
 
 
 @cache

@@ -9,8 +9,8 @@ from ehrvec.pipeline.disclosure import exact
 from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.report.quality import quality_findings
 from ehrvec.pipeline.settings import parse_settings
-from ehrvec.pipeline.store.output import read_outputs
-from ehrvec.pipeline.study import open_study
+from ehrvec.pipeline.engine.output import read_outputs
+from ehrvec.pipeline.opening import open_builder
 
 SMALL_MODELS = {
     "visit_embeddings": {"dimensions": 16},
@@ -25,7 +25,7 @@ SMALL_MODELS = {
 class Build:
     def __init__(self, source: Path, out: Path, **settings):
         self.source, self.out = source, out
-        self.study = open_study(parse_settings({"source": source, "out": out} | settings))
+        self.study = open_builder(parse_settings({"source": source, "out": out} | settings))
         self.built = {}
 
     def make(self, *names):
@@ -48,10 +48,10 @@ class Build:
         return [row[0] for row in rows] if len(columns) == 1 else rows
 
     def facts(self, name):
-        return exact(self.make(name).built[name].output.facts)
+        return exact(self.make(name).built[name].output.statistics)
 
     def fates(self, name, origin):
-        return self.facts(name)["tally"][origin]
+        return self.statistics(name)["tally"][origin]
 
     def quality(self):
         return exact(quality_findings(read_outputs(self.make("cohort").out, "cohort")))

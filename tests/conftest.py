@@ -23,18 +23,18 @@ def open_data():
 
 
 @pytest.fixture(scope="session")
-def donor(tmp_path_factory):
+def reused_build(tmp_path_factory):
     """An output folder from which tiny builds take the built-in groups and the tables that they leave empty."""
-    folder = tmp_path_factory.mktemp("donor")
+    folder = tmp_path_factory.mktemp("reused_build")
     return (
         Build(write_tables(folder / "source", "omop"), folder / "out").make("reference", "own_samples", "extract").out
     )
 
 
 @pytest.fixture
-def build_from(tmp_path, donor):
+def build_from(tmp_path, reused_build):
     numbers = itertools.count()
-    return lambda source, **settings: Build(source, tmp_path / f"out{next(numbers)}", **{"reuse": donor} | settings)
+    return lambda source, **settings: Build(source, tmp_path / f"out{next(numbers)}", **{"reuse": reused_build} | settings)
 
 
 @pytest.fixture

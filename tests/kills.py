@@ -2,7 +2,7 @@
 
     python tests/kills.py --kills 50
 
-One build is killed again and again until it gets through. Builds take turns: one into a new folder, then one over it
+One build is killed again and again until it gets through. BuildsFolder take turns: one into a new folder, then one over it
 after the extract has changed. Every other kill comes at a random time. The rest come just before a random change to
 the file system, since a timer seldom hits the instant between two renames.
 """
@@ -23,8 +23,8 @@ from tempfile import TemporaryDirectory
 from builds import SMALL_MODELS, Build
 
 from ehrvec.pipeline.graph import selected
-from ehrvec.pipeline.store.manifest import MANIFEST, Manifest, sha256
-from ehrvec.pipeline.store.workshop import Bench
+from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest, sha256
+from ehrvec.pipeline.engine.staging import JobRunner
 from ehrvec.pipeline.synth import write_extract
 
 SETTINGS = SMALL_MODELS | {"models": {"fit": ["patient2vec", "lr"], "repeats": 2}, "compute": {"buckets": 2}}
@@ -33,7 +33,7 @@ CHANGES = {"os.rename", "os.link", "os.remove", "os.rmdir", "os.mkdir"}
 
 def build(source, out, assets, log, fatal_change):
     """In a forked process. Notes each job as it starts and ends."""
-    run, changes = Bench.run, itertools.count(1)
+    run, changes = JobRunner.run, itertools.count(1)
 
     def note(line):
         with log.open("a") as file:
@@ -49,7 +49,7 @@ def build(source, out, assets, log, fatal_change):
         if event in CHANGES and next(changes) == fatal_change:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    Bench.run = noted
+    JobRunner.run = noted
     sys.addaudithook(die_on_cue)
     study = Build(source, out, **SETTINGS)
     with study.study.hold():

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from ehrvec.pipeline.operation.builds import Builds
+from ehrvec.pipeline.operation.builds import BuildsFolder
 from ehrvec.pipeline.operation.inbox import Delivery, deliveries
 from ehrvec.pipeline.operation.ledger import Attempt, extract_age
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.store.faults import file_faults
-from ehrvec.pipeline.store.manifest import digest
+from ehrvec.pipeline.engine.faults import file_faults
+from ehrvec.pipeline.engine.manifest import digest
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def settings_digest(settings: Settings) -> str:
     return digest([settings.model_dump(mode="json", exclude={"rebuilds"}), str(settings.rebuilds.inbox)])
 
 
-def backlog(builds: Builds, delivered_at: float | None = None) -> Backlog:
+def backlog(builds: BuildsFolder, delivered_at: float | None = None) -> Backlog:
     settings, found = builds.settings, Backlog()
     with file_faults(builds.folder):
         ledger, delivered = builds.read(), deliveries(settings)

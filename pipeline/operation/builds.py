@@ -11,23 +11,23 @@ from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.operation.ledger import FORMAT_VERSION, LEDGER, Entry, Ledger
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import expanded
-from ehrvec.pipeline.store.access import restrict
-from ehrvec.pipeline.store.claiming import ignore_in_git
-from ehrvec.pipeline.store.faults import file_faults
-from ehrvec.pipeline.store.folder import IDENTITY
+from ehrvec.pipeline.engine.access import restrict
+from ehrvec.pipeline.engine.initialising import ignore_in_git
+from ehrvec.pipeline.engine.faults import file_faults
+from ehrvec.pipeline.engine.folder import IDENTITY
 
 LATEST = "latest"
 _LOCK = ".rebuilds.lock"
 
 
 @dataclass(frozen=True)
-class Builds:
+class BuildsFolder:
     folder: Path
     settings: Settings
     """With absolute paths."""
 
     @classmethod
-    def open(cls, settings: Settings) -> "Builds":
+    def open(cls, settings: Settings) -> "BuildsFolder":
         """Refuses settings that no rebuild could work with, and makes the folder if it is new."""
         out = expanded(settings.out).absolute()
         folder = expanded(settings.rebuilds.builds or out.with_name(f"{out.name}-builds")).resolve()

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.extract.source import recognise
+from ehrvec.pipeline.sources.recognising import recognise
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.store.manifest import digest
+from ehrvec.pipeline.engine.manifest import digest
 
 _DATABASES = {".duckdb", ".ddb", ".db"}
 # What browsers, SFTP clients and cloud tools call a file until it is whole, and then rsync's `.name.csv.Ab12Cd`.

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ehrvec.pipeline.store.manifest import Record
+from ehrvec.pipeline.engine.manifest import Record
 
 LEDGER = "rebuilds.json"
 FORMAT_VERSION = 1

@@ -6,21 +6,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from ehrvec.pipeline.comparison.alarms import CHECKS
-from ehrvec.pipeline.comparison.previous import source_files
-from ehrvec.pipeline.comparison.stages import renumbered_since
+from ehrvec.pipeline.analysis.comparison.alarms import CHECKS
+from ehrvec.pipeline.analysis.comparison.previous import source_files
+from ehrvec.pipeline.analysis.comparison.stages import renumbered_since
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.operation.backlog import Due, backlog, settings_digest
-from ehrvec.pipeline.operation.builds import Builds
+from ehrvec.pipeline.operation.builds import BuildsFolder
 from ehrvec.pipeline.operation.inbox import Delivery
 from ehrvec.pipeline.operation.ledger import Attempt, Entry, Ledger
 from ehrvec.pipeline.operation.retention import apply_retention
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import with_changes
-from ehrvec.pipeline.store.faults import file_faults
-from ehrvec.pipeline.store.manifest import digest
-from ehrvec.pipeline.store.output import read_outputs
+from ehrvec.pipeline.engine.faults import file_faults
+from ehrvec.pipeline.engine.manifest import digest
+from ehrvec.pipeline.engine.output import read_outputs
 
 Materialize = Callable[[Settings, Sequence[str]], None]
 """Builds the named assets, or raises."""
@@ -41,7 +41,7 @@ class Outcome:
     """Those of the comparison that ran outside its asset."""
 
 
-def rebuild(builds: Builds, materialize: Materialize, delivered_at: float | None = None) -> Iterator[Outcome]:
+def rebuild(builds: BuildsFolder, materialize: Materialize, delivered_at: float | None = None) -> Iterator[Outcome]:
     """Build until nothing is due. If another run is at it, that one does, and this one ends."""
     rules, finished = builds.settings.rebuilds, False
     with builds.turn(SECONDS_FOR_TURN) as ours:
@@ -62,7 +62,7 @@ def rebuild(builds: Builds, materialize: Materialize, delivered_at: float | None
             builds.write(builds.read().model_copy(update={"delivered_at": delivered_at}))
 
 
-def _attempt(builds: Builds, due: Due, materialize: Materialize) -> Outcome:
+def _attempt(builds: BuildsFolder, due: Due, materialize: Materialize) -> Outcome:
     ledger, rules, name = builds.read(), builds.settings.rebuilds, due.delivery.name
     entry = _begin(builds, ledger, due)
     out = builds.folder / entry.folder
@@ -88,7 +88,7 @@ def _attempt(builds: Builds, due: Due, materialize: Materialize) -> Outcome:
     return replace(outcome, checks=checks)
 
 
-def _begin(builds: Builds, ledger: Ledger, due: Due) -> Entry:
+def _begin(builds: BuildsFolder, ledger: Ledger, due: Due) -> Entry:
     """The attempt is written down first, so that one that kills its process counts too."""
     delivery, settings = due.delivery, settings_digest(builds.settings)
     entry = ledger.last_of(delivery.name)
@@ -102,14 +102,14 @@ def _begin(builds: Builds, ledger: Ledger, due: Due) -> Entry:
             arrived_at=ledger.arrival(delivery.name, delivery.changed_at),
         )
         ledger.entries.append(entry)
-    donor = builds.to_reuse(ledger, entry)
-    entry.state, entry.changed_at, entry.reused = delivery.state, delivery.changed_at, donor.folder if donor else None
+    reused_build = builds.to_reuse(ledger, entry)
+    entry.state, entry.changed_at, entry.reused = delivery.state, delivery.changed_at, reused_build.folder if reused_build else None
     entry.attempts = [*due.attempts, Attempt(at=time.time())]
     builds.write(ledger)
     return entry
 
 
-def _build(builds: Builds, entry: Entry, delivery: Delivery, materialize: Materialize) -> tuple[list[str], Checked]:
+def _build(builds: BuildsFolder, entry: Entry, delivery: Delivery, materialize: Materialize) -> tuple[list[str], Checked]:
     """Returns the comparison's alarms that hold `latest` back, and the checks that ran outside its asset."""
     rules, out = builds.settings.rebuilds, builds.folder / entry.folder
     reuse = builds.folder / entry.reused if entry.reused else builds.settings.reuse
@@ -121,7 +121,7 @@ def _build(builds: Builds, entry: Entry, delivery: Delivery, materialize: Materi
         )
     outputs = read_outputs(out, *assets)
     entry.content = digest(source_files(outputs))
-    raised = outputs["comparison"].facts.get("warnings", {}) if "comparison" in outputs else {}
+    raised = outputs["comparison"].statistics.get("warnings", {}) if "comparison" in outputs else {}
     checks: Checked = {}
     if reuse and "patients" in outputs and ("comparison" not in outputs or outputs["comparison"].skipped):
         # Scoring alone, or a changed task, has no comparison. Ids must hold there too.

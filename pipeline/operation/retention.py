@@ -5,14 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.operation.builds import Builds
-from ehrvec.pipeline.store.claiming import IGNORE
-from ehrvec.pipeline.store.folder import EARLIER, IDENTITY, WORK, earlier_studies
-from ehrvec.pipeline.store.holding import hold
-from ehrvec.pipeline.store.manifest import MANIFEST, Manifest
+from ehrvec.pipeline.operation.builds import BuildsFolder
+from ehrvec.pipeline.engine.initialising import IGNORE
+from ehrvec.pipeline.engine.folder import EARLIER, IDENTITY, WORK, earlier_studies
+from ehrvec.pipeline.engine.locks import hold
+from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
 
 
-def apply_retention(builds: Builds) -> None:
+def apply_retention(builds: BuildsFolder) -> None:
     """Remove what is older than the newest good builds that are to be kept, unless something still needs it."""
     settings, ledger = builds.settings, builds.read()
     good = sorted(ledger.age(entry) for entry in ledger.entries if entry.status == "good" and not entry.removed)

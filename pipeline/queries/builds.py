@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.store.folder import read_identity
-from ehrvec.pipeline.store.output import Output, read_outputs
+from ehrvec.pipeline.engine.folder import read_identity
+from ehrvec.pipeline.engine.output import Output, read_outputs
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from ehrvec.models.neighbours import nearest
+from ehrvec.models.embedding.neighbours import nearest
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.queries.builds import Record, frame, open_build
-from ehrvec.pipeline.similarity.vocabulary import Vocabulary
-from ehrvec.pipeline.store.manifest import MANIFEST, Manifest
-from ehrvec.pipeline.store.output import Output
+from ehrvec.pipeline.analysis.similarity.vocabulary import Vocabulary
+from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
+from ehrvec.pipeline.engine.output import Output
 from ehrvec.pipeline.tokens import label
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def nearest_codes(out: Path | str, code: str, kind: Kind | None, embedding: Whic
             for other, cosine in zip(order[:top], cosines, strict=False)
         ]
         asked = {"token": vocabulary.tokens[at], "name": vocabulary.names[at], "embedding": which}
-        return asked | {"synthetic": outputs["extract"].facts["synthetic"], "neighbours": found}
+        return asked | {"synthetic": outputs["extract"].statistics["synthetic"], "neighbours": found}
     raise refusals[0]
 
 
@@ -103,7 +103,7 @@ def find_code(text: str, vocabulary: Vocabulary, embedding: Output, glossary: Ou
         )
         cause = (
             f"{text!r} is in the extract, but has no vector in the {which} embedding. A code needs "
-            f"{embedding.facts['minimum_patients']} training patients. {holds}"
+            f"{embedding.statistics['minimum_patients']} training patients. {holds}"
         )
     else:
         cause = f"There is no code {text!r} in this extract."

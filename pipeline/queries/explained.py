@@ -9,29 +9,29 @@ from pathlib import Path
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.database import Database, connect
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.evaluation.verdict import featured
-from ehrvec.pipeline.extract.frozen import FIT, ROLLUPS, info_of, is_validated
-from ehrvec.pipeline.learning.bundle import Bundle
-from ehrvec.pipeline.learning.catalogue import TITLES
-from ehrvec.pipeline.learning.fits import Fit, fit_files
+from ehrvec.pipeline.analysis.evaluation.verdict import featured
+from ehrvec.pipeline.training.exported import FIT, ROLLUPS, info_of, is_validated
+from ehrvec.pipeline.features.fitted import Features
+from ehrvec.models.registry import TITLES
+from ehrvec.pipeline.training.fits import Fit, fit_files
 from ehrvec.pipeline.queries.builds import Record, open_build
-from ehrvec.pipeline.scoring.listing import FEATURE_STEPS, SCORED_FROM, listing_steps, listing_values
-from ehrvec.pipeline.scoring.stages import sample_tables
+from ehrvec.pipeline.analysis.scoring.listing import FEATURE_STEPS, SCORED_FROM, listing_steps, listing_values
+from ehrvec.pipeline.analysis.scoring.stages import sample_tables
 from ehrvec.pipeline.settings.compute import Compute
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.store.folder import read_identity
-from ehrvec.pipeline.store.manifest import MANIFEST, Manifest
-from ehrvec.pipeline.store.output import Files, Output, recorded_settings
-from ehrvec.pipeline.store.temporary import private_folder
-from ehrvec.pipeline.store.work import Work
-from ehrvec.pipeline.tables.running import run_steps
+from ehrvec.pipeline.engine.folder import read_identity
+from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
+from ehrvec.pipeline.engine.output import Files, Output, recorded_settings
+from ehrvec.pipeline.temporary import private_folder
+from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.tables.chains import run_steps
 
 
 @dataclass(frozen=True)
 class ExplainedModel:
     name: str
     task: Task
-    bundle: Bundle
+    bundle: Features
     fit: Fit
     rollups: Files
     version: str
@@ -52,7 +52,7 @@ class ExplainedModel:
             return cls(
                 info.model,
                 info.task,
-                Bundle.load(frozen.folder),
+                Features.load(frozen.folder),
                 Fit.load(*frozen.files(*FIT).paths),
                 frozen.files(ROLLUPS),
                 frozen.manifest.version,
@@ -60,16 +60,16 @@ class ExplainedModel:
                 open_build(out, "cohort")["cohort"].table() if is_validated(frozen) else None,
                 recorded_settings(open_build(out, "scores")).scoring.as_of if _is_built(out, "scores") else None,
             )
-        name = name or featured(open_build(out, "evaluation")["evaluation"].facts)
+        name = name or featured(open_build(out, "evaluation")["evaluation"].statistics)
         built = open_build(out, name, "bundle", "cohort", "rollups")
         return cls(
             name,
             recorded_settings(built).task,
-            Bundle.load(built["bundle"].folder),
+            Features.load(built["bundle"].folder),
             Fit.load(*built[name].files(*fit_files(0)).paths),
             built["rollups"].table(),
             built[name].manifest.version,
-            built["extract"].facts["synthetic"],
+            built["extract"].statistics["synthetic"],
             built["cohort"].table(),
             None,
         )
@@ -94,13 +94,13 @@ class PatientRecord:
         samples = {sample["index_date"]: sample for sample in stored}
         index_date, unlisted = (day, None) if day in samples else self._listed(day or self.model.as_of)
         # Whom a build would list is known only if it says where its data start.
-        if not day and samples and (unlisted or "data_start" not in self.outputs["data_end"].facts):
+        if not day and samples and (unlisted or "data_start" not in self.outputs["data_end"].statistics):
             index_date = max(samples)
         elif unlisted:
             dates = f" Their index dates: {', '.join(map(str, samples))}." if samples else ""
             raise EhrvecError(f"That patient is not on the risk list{f' of {day}' if day else ''}: {unlisted}.{dates}")
 
-        steps = ["scoring/index_dates/given", "study/eligibility", "study/samples/eligible", *FEATURE_STEPS]
+        steps = ["analysis/scoring/index_dates/given", "cohort/eligibility", "cohort/eligible_samples", *FEATURE_STEPS]
         with self._after(steps, self.model.task.model_dump() | {"index_date": index_date}) as database:
             rows, windows, care = sample_tables(database)
         known = {name: samples.get(index_date, {}).get(name) for name in ("split", "label")}
@@ -110,7 +110,7 @@ class PatientRecord:
     def _listed(self, as_of: date | None) -> tuple[date | None, str | None]:
         """The index date of the patient's row, or the reason why they have none."""
         task = self.model.task
-        if task.index != "stay_end" and not self.outputs["data_end"].facts["data_end"]:
+        if task.index != "stay_end" and not self.outputs["data_end"].statistics["data_end"]:
             return None, "a model of this task makes no list on MIMIC"
         with self._after(listing_steps(task), listing_values(self.outputs, task, as_of)) as database:
             [(index_date, reason)] = database.execute("SELECT index_date, dropped FROM judged_samples").fetchall()

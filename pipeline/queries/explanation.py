@@ -10,14 +10,14 @@ from urllib.parse import quote
 import pyarrow as pa
 
 from ehrvec.models.samples import Samples
-from ehrvec.pipeline.explaining.population import scorers
-from ehrvec.pipeline.learning.fits import risks
+from ehrvec.pipeline.analysis.explanations.population import scorers
+from ehrvec.pipeline.training.fits import risks
 from ehrvec.pipeline.queries.builds import PatientIds, Record, as_date, frame, open_build
 from ehrvec.pipeline.queries.explained import ExplainedModel, PatientRecord
 from ehrvec.pipeline.report.rendering import write_page
-from ehrvec.pipeline.scoring.listing import SCORED_FROM
+from ehrvec.pipeline.analysis.scoring.listing import SCORED_FROM
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.store.output import Output
+from ehrvec.pipeline.engine.output import Output
 from ehrvec.pipeline.tokens import label
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def explanation(out: Path | str, patient: int | str, day: date | str | None, nam
         "synthetic_model": model.synthetic,
         "task": task.name,
         "task_description": task.description,
-        "synthetic": outputs["extract"].facts["synthetic"],
+        "synthetic": outputs["extract"].statistics["synthetic"],
         "risk": risk(encoded),
         "threshold": fit.summary.threshold,
         "risk_from": start,

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.extract.frozen import is_validated
+from ehrvec.pipeline.training.exported import is_validated
 from ehrvec.pipeline.queries.builds import open_build
-from ehrvec.pipeline.scoring.exporting import Export
+from ehrvec.pipeline.analysis.scoring.exporting import Export
 from ehrvec.pipeline.settings.compute import Compute
-from ehrvec.pipeline.store.temporary import private_folder
-from ehrvec.pipeline.store.work import Work
+from ehrvec.pipeline.temporary import private_folder
+from ehrvec.pipeline.engine.work import Work
 
 
 def export(out: Path | str, folder: Path | str, model: str | None = None, keep_rare: bool = False) -> str:

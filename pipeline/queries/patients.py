@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from ehrvec.models.search import Vectors
+from ehrvec.models.embedding.search import Vectors
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.queries.builds import PatientIds, Record, as_date, frame, open_build
 from ehrvec.pipeline.queries.codes import find_code
-from ehrvec.pipeline.similarity.stored import StoredVectors
-from ehrvec.pipeline.similarity.vocabulary import Vocabulary
+from ehrvec.pipeline.analysis.similarity.stored import StoredVectors
+from ehrvec.pipeline.analysis.similarity.vocabulary import Vocabulary
 from ehrvec.pipeline.tokens import label
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class PatientSearch:
         self._outputs = open_build(out, asset, "glossary")
         self._ids = PatientIds(self._outputs)
         self.stored = StoredVectors(self._outputs[asset].table())
-        self.synthetic: bool = self._outputs["extract"].facts["synthetic"]
+        self.synthetic: bool = self._outputs["extract"].statistics["synthetic"]
 
     def search(self, queries: Sequence[Query], top: int = 5) -> "pd.DataFrame":
         """One row a query and hit. `query` is the query's position."""

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ehrvec.pipeline.report.plotting import ACCENT, SOFT, WARM, one_panel
-from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.tokens import KINDS
 
 _WIDTH, _HEIGHT = 9.6, 5.4
@@ -14,7 +14,7 @@ _WIDTH, _HEIGHT = 9.6, 5.4
 _LETTER, _LINE = 0.0064, 0.032
 
 
-def code_map(points: list[Facts]) -> Figure | None:
+def code_map(points: list[Tree]) -> Figure | None:
     if len(points) < 3:
         return None
     figure, axes = one_panel("First principal component", "Second principal component", _WIDTH, _HEIGHT)

@@ -1,9 +1,9 @@
 """Tables of this build against the previous one."""
 
 from ehrvec.pipeline.disclosure import interval, shown, shown_percent
-from ehrvec.pipeline.learning.catalogue import TITLES
-from ehrvec.pipeline.report.table import Table
-from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.models.registry import TITLES
+from ehrvec.pipeline.report.table import ReportTable
+from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.tokens import KINDS
 
 _COUNTS = {"patients": "Patients", "stays": "Stays", "samples": "Samples"}
@@ -25,15 +25,15 @@ _METRICS = {
 }
 
 
-def comparison_tables(found: Facts) -> dict[str, Table]:
+def comparison_tables(found: Tree) -> dict[str, ReportTable]:
     tables = {
         "since_builds": _builds(found["before"], found["now"]),
-        "since_patients": Table(
+        "since_patients": ReportTable(
             "Who is in each extract",
             ["", "Patients"],
             [[title, shown(found["identities"][name])] for name, title in _IDENTITIES.items()],
         ),
-        "since_code_mix": Table(
+        "since_code_mix": ReportTable(
             "Code mix",
             ["Kind", "Rows a patient, previously", "Now", "Distance between the mixes"],
             [
@@ -41,7 +41,7 @@ def comparison_tables(found: Facts) -> dict[str, Table]:
                 for kind, mix in found["kinds"].items()
             ],
         ),
-        "since_codes": Table(
+        "since_codes": ReportTable(
             "The codes that changed most",
             ["Code", "Share of patients, previously", "Now"],
             [[row["code"], shown_percent(row["before"]), shown_percent(row["now"])] for row in found["moved_codes"]],
@@ -56,20 +56,20 @@ def _tenths(value: float | str) -> str:
     return value if isinstance(value, str) else f"{value:,.1f}"
 
 
-def _builds(*builds: Facts) -> Table:
+def _builds(*builds: Tree) -> ReportTable:
     rows = [[title, *(shown(build[name]) for build in builds)] for name, title in _COUNTS.items()]
     rows += [
         ["Outcome rate", *(shown_percent(build["outcome_rate"]) for build in builds)],
         ["Best model", *(TITLES[build["model"]] if build["model"] else "none" for build in builds)],
         ["Its test AUROC", *(interval(build["auroc"]) for build in builds)],
     ]
-    return Table("The two builds", ["", "Previous build", "This build"], rows)
+    return ReportTable("The two builds", ["", "Previous build", "This build"], rows)
 
 
-def _models(found: Facts) -> Table:
+def _models(found: Tree) -> ReportTable:
     models = found["rematch"]["models"]
     builds = {"before": "Previous", "now": "New"}
-    return Table(
+    return ReportTable(
         "The previous model on this build's test patients",
         ["", *(f"{builds[build]}: {TITLES[found[build]['model']]}" for build in models)],
         [[title, *(interval(metrics[name]) for metrics in models.values())] for name, title in _METRICS.items()],

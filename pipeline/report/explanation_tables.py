@@ -1,18 +1,18 @@
 """The tables of what drives the risks, and of the shift between two extracts."""
 
 from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
-from ehrvec.pipeline.learning.catalogue import TITLES
-from ehrvec.pipeline.report.table import Table
-from ehrvec.pipeline.scoring import case_mix
-from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.models.registry import TITLES
+from ehrvec.pipeline.report.table import ReportTable
+from ehrvec.pipeline.analysis.scoring import case_mix
+from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.tokens import KINDS
 
 _SCORES = {"contributions": "contributions", "attention": "attention", "own_contributions": "its own contributions"}
 
 
-def explanation_tables(found: Facts) -> dict[str, Table]:
+def explanation_tables(found: Tree) -> dict[str, ReportTable]:
     tables = {
-        "faithfulness": Table(
+        "faithfulness": ReportTable(
             "Are the explanations true to the model?",
             ["Model, and codes ranked by", "Top codes removed", "Random codes removed", "Difference"],
             [
@@ -29,7 +29,7 @@ def explanation_tables(found: Facts) -> dict[str, Table]:
         tables |= {
             "groups_by_contribution": _groups("The groups that raise the risk most", population["by_contribution"]),
             "groups_by_attention": _groups("The groups with most attention", population["by_attention"]),
-            "groups_by_cause": Table(
+            "groups_by_cause": ReportTable(
                 "The diagnoses with most attention, by what patients were later admitted with",
                 ["Admitted with", "Patients", "Diagnosis groups, in order"],
                 [
@@ -42,7 +42,7 @@ def explanation_tables(found: Facts) -> dict[str, Table]:
                 ],
                 (0, 2),
             ),
-            "timing": Table(
+            "timing": ReportTable(
                 "When it matters",
                 [
                     "Days before the index date",
@@ -64,7 +64,7 @@ def explanation_tables(found: Facts) -> dict[str, Table]:
     return {name: table for name, table in tables.items() if table.rows}
 
 
-def _groups(title: str, listed: list[Facts]) -> Table:
+def _groups(title: str, listed: list[Tree]) -> ReportTable:
     rows = [
         [
             row["group"],
@@ -75,10 +75,10 @@ def _groups(title: str, listed: list[Facts]) -> Table:
         ]
         for row in listed
     ]
-    return Table(title, ["Group", "Kind", "Patients", "Attention where present", "Mean contribution"], rows, (0, 1))
+    return ReportTable(title, ["Group", "Kind", "Patients", "Attention where present", "Mean contribution"], rows, (0, 1))
 
 
-def shift_table(validation: Facts) -> Table:
+def shift_table(validation: Tree) -> ReportTable:
     sides = validation["training"], validation["here"]
     rows = [[title, *(case_mix.cell(name, side[name]) for side in sides)] for name, title in case_mix.TITLES.items()]
     rows += [
@@ -86,4 +86,4 @@ def shift_table(validation: Facts) -> Table:
         for kind, title in ({"all": "All codes"} | KINDS).items()
     ]
     rows.append(["AUROC", interval(validation["performance"]["auroc"]), interval(validation["auroc"])])
-    return Table("Shift in case mix and vocabulary", ["", "Where the model was trained", "Here"], rows)
+    return ReportTable("Shift in case mix and vocabulary", ["", "Where the model was trained", "Here"], rows)

@@ -1,11 +1,11 @@
 """The limits of this source and this design, which a reader of the figures must know."""
 
 from ehrvec.pipeline.disclosure import number
-from ehrvec.pipeline.extract.frozen import ModelInfo, info_of, is_validated
-from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.training.exported import ModelInfo, info_of, is_validated
+from ehrvec.models.registry import TITLES
 from ehrvec.pipeline.report.quality import Outputs
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.tables.common import periods_follow_records
 
 _MIMIC = [
@@ -39,7 +39,7 @@ _BY_FORMAT = {
 
 
 def limits(outputs: Outputs, task: Task) -> list[str]:
-    extract = outputs["extract"].facts
+    extract = outputs["extract"].statistics
     stated = [] if extract["synthetic"] else list(_BY_FORMAT[extract["format"]])
     if task.index == "stay_end":
         stated.append(
@@ -63,7 +63,7 @@ def limits(outputs: Outputs, task: Task) -> list[str]:
             "Patients who already had the outcome are kept, so a model can score well by recognising them. Read the "
             "subgroups with and without it."
         )
-    if not number(outputs["patients"].facts["deaths"]):
+    if not number(outputs["patients"].statistics["deaths"]):
         stated.append("The extract records no deaths, so patients who died are still samples, and count as negatives.")
     if task.table:
         stated.append("The labels are the study's own. ehrvec cannot tell whether they were known at the index date.")
@@ -84,14 +84,14 @@ def limits(outputs: Outputs, task: Task) -> list[str]:
     return stated
 
 
-def partial_fits(training: Facts) -> list[str]:
+def partial_fits(training: Tree) -> list[str]:
     """`training` has each network's losses by round, of which an exported one has none."""
     stopped = [TITLES[model] for model, rounds in training.items() if rounds and rounds[-1]["epoch"] < 1]
     said = "The validation loss stopped falling within the first epoch, so not every training sample was seen by: "
     return [f"{said}{', '.join(stopped)}."] if stopped else []
 
 
-def shared_patients(trained: ModelInfo, extract: Facts) -> list[str]:
+def shared_patients(trained: ModelInfo, extract: Tree) -> list[str]:
     if "omop" in (trained.format, extract["format"]) or trained.synthetic or extract["synthetic"]:
         return []
     return [

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ehrvec.pipeline.evaluation.verdict import featured
-from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.pipeline.analysis.evaluation.verdict import featured
+from ehrvec.models.registry import TITLES
 from ehrvec.pipeline.report.plotting import ACCENT, INK, SOFT, WARM, columns, one_panel, panels
-from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.engine.manifest import Tree
 
 _COLOURS = dict(
     zip(
@@ -19,7 +19,7 @@ _COLOURS = dict(
 )
 
 
-def model_figures(results: Facts, training: Facts) -> dict[str, Figure | None]:
+def model_figures(results: Tree, training: Tree) -> dict[str, Figure | None]:
     return {
         "roc": _roc(results),
         "precision_recall": _precision_recall(results),
@@ -29,17 +29,17 @@ def model_figures(results: Facts, training: Facts) -> dict[str, Figure | None]:
     }
 
 
-def _line(results: Facts, model: str) -> dict[str, Any]:
+def _line(results: Tree, model: str) -> dict[str, Any]:
     strong = model in (featured(results), "patient2vec", "utilisation")
     return {"label": TITLES[model], "color": _COLOURS[model], "linewidth": 1.8 if strong else 0.8, "zorder": 2 + strong}
 
 
-def _points(results: Facts, x: str, y: str) -> dict[str, Any]:
+def _points(results: Tree, x: str, y: str) -> dict[str, Any]:
     curves = {model: columns(((p[x], p[y]) for p in found["points"]), 2) for model, found in results["curves"].items()}
     return {model: curve for model, curve in curves.items() if curve.shape[1] > 1}
 
 
-def _roc(results: Facts) -> Figure | None:
+def _roc(results: Tree) -> Figure | None:
     if not (curves := _points(results, "false_positive_rate", "true_positive_rate")):
         return None
     figure, axes = one_panel("1 - specificity", "Sensitivity")
@@ -51,7 +51,7 @@ def _roc(results: Facts) -> Figure | None:
     return figure
 
 
-def _precision_recall(results: Facts) -> Figure | None:
+def _precision_recall(results: Tree) -> Figure | None:
     if not (curves := _points(results, "true_positive_rate", "precision")):
         return None
     figure, axes = one_panel("Sensitivity", "PPV")
@@ -65,7 +65,7 @@ def _precision_recall(results: Facts) -> Figure | None:
     return figure
 
 
-def _calibration(results: Facts) -> Figure | None:
+def _calibration(results: Tree) -> Figure | None:
     curves = {
         model: columns(
             (
@@ -88,7 +88,7 @@ def _calibration(results: Facts) -> Figure | None:
     return figure
 
 
-def _decision(results: Facts) -> Figure | None:
+def _decision(results: Tree) -> Figure | None:
     rows = results["decision_curve"]
     curves = {
         model: columns(((row["threshold"], row["models"][model]["value"]) for row in rows), 2)
@@ -108,7 +108,7 @@ def _decision(results: Facts) -> Figure | None:
     return figure
 
 
-def _training(training: Facts) -> Figure | None:
+def _training(training: Tree) -> Figure | None:
     curves = {
         model: columns(
             ((epoch["epoch"], epoch["train_loss"], epoch["validation_loss"], epoch["kept"]) for epoch in epochs), 4

@@ -1,10 +1,10 @@
 """The tables of the risk models' evaluation."""
 
 from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
-from ehrvec.pipeline.evaluation.verdict import featured
-from ehrvec.pipeline.learning.catalogue import TITLES
-from ehrvec.pipeline.report.table import DETAIL, Table, in_column, with_sd
-from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.analysis.evaluation.verdict import featured
+from ehrvec.models.registry import TITLES
+from ehrvec.pipeline.report.table import DETAIL, ReportTable, in_column, with_sd
+from ehrvec.pipeline.engine.manifest import Tree
 
 _TABLE_ONE = {"sensitivity": "Sensitivity", "specificity": "Specificity", "auroc": "AUROC", "f2": "F2"}
 # Zhang et al. (2018), Table I: means over 20 repeats on the University of Virginia's records, in the order above.
@@ -36,12 +36,12 @@ _ATTRIBUTES = {
 _SEXES = {"F": "female", "M": "male", "U": "unknown"}
 
 
-def model_tables(results: Facts) -> dict[str, Table]:
+def model_tables(results: Tree) -> dict[str, ReportTable]:
     models, shown_model = results["models"], featured(results)
 
-    def by_model(title: str, metrics: dict[str, str]) -> Table:
+    def by_model(title: str, metrics: dict[str, str]) -> ReportTable:
         rows = [[TITLES[name], *(_cell(found, metric) for metric in metrics)] for name, found in models.items()]
-        return Table(title, ["Model", *metrics.values()], rows)
+        return ReportTable(title, ["Model", *metrics.values()], rows)
 
     tops = {f"ppv_top_{share}": f"PPV in the top {share}%" for share in (1, 5, 10)}
     calibration = {"calibration_intercept": "Intercept", "calibration_slope": "Slope", "brier": "Brier score"}
@@ -62,7 +62,7 @@ def model_tables(results: Facts) -> dict[str, Table]:
         "calibration": by_model("Calibration", {"mean_predicted": "Mean predicted risk"} | calibration),
         "subgroups": _subgroups(f"Subgroups, for {TITLES[shown_model]}", results, [shown_model]),
         "subgroups_by_model": _subgroups("Subgroups, for every model", results, list(models)),
-        "net_benefit": Table(
+        "net_benefit": ReportTable(
             "Net benefit",
             ["Threshold", "Treat all", *map(TITLES.__getitem__, models)],
             [
@@ -74,11 +74,11 @@ def model_tables(results: Facts) -> dict[str, Table]:
     }
 
 
-def _cell(found: Facts, metric: str) -> str:
+def _cell(found: Tree, metric: str) -> str:
     return interval(found[metric], percent=metric in _RATES or metric.startswith("ppv"))
 
 
-def _discrimination(results: Facts) -> Table:
+def _discrimination(results: Tree) -> ReportTable:
     validation, gaps = results["verdict"]["validation_auroc"], results["gaps_to_patient2vec"]
     rows = [
         [
@@ -90,12 +90,12 @@ def _discrimination(results: Facts) -> Table:
         ]
         for name, found in results["models"].items()
     ]
-    return Table(
+    return ReportTable(
         "Discrimination", ["Model", "Validation AUROC", "Test AUROC", "AUROC less Patient2Vec's", "AUPRC"], rows
     )
 
 
-def _beside_published(models: Facts) -> Table:
+def _beside_published(models: Tree) -> ReportTable:
     columns = {metric: [found[metric] for found in models.values()] for metric in _TABLE_ONE}
     rows = [
         [
@@ -107,7 +107,7 @@ def _beside_published(models: Facts) -> Table:
         if name in models or name in _PUBLISHED
     ]
     header = ["Model", *_TABLE_ONE.values(), *(f"{title}, published (other data)" for title in _TABLE_ONE.values())]
-    return Table("The paper's Table I", header, rows)
+    return ReportTable("The paper's Table I", header, rows)
 
 
 def _level(attribute: str, level: str) -> str:
@@ -116,7 +116,7 @@ def _level(attribute: str, level: str) -> str:
     return f"{_ATTRIBUTES[attribute]}: {_SEXES.get(level, level) if attribute == 'sex' else level}"
 
 
-def _subgroups(title: str, results: Facts, models: list[str]) -> Table:
+def _subgroups(title: str, results: Tree, models: list[str]) -> ReportTable:
     several = len(models) > 1
     rows = [
         [
@@ -130,10 +130,10 @@ def _subgroups(title: str, results: Facts, models: list[str]) -> Table:
         for name in models
     ]
     header = ["Subgroup", *["Model"] * several, "Samples", "Outcomes", *_IN_SUBGROUPS.values()]
-    return Table(title, header, rows, range(1 + several))
+    return ReportTable(title, header, rows, range(1 + several))
 
 
-def _characteristics(found: Facts) -> Table:
+def _characteristics(found: Tree) -> ReportTable:
     wanted = {
         "All": ("all", "all"),
         "With the outcome": ("all", "positive"),
@@ -146,10 +146,10 @@ def _characteristics(found: Facts) -> Table:
         title: found[side][outcome] for title, (side, outcome) in wanted.items() if outcome in found.get(side, {})
     }
 
-    def quartiles(of: Facts) -> str:
+    def quartiles(of: Tree) -> str:
         return of["median"] if isinstance(of["median"], str) else f"{of['median']:g} ({of['q1']:g} to {of['q3']:g})"
 
-    def share(column: Facts, attribute: str, level: str) -> str:
+    def share(column: Tree, attribute: str, level: str) -> str:
         entry = next((entry for entry in column[attribute] if entry["level"] == level), None)
         if entry is None:
             return WITHHELD
@@ -168,4 +168,4 @@ def _characteristics(found: Facts) -> Table:
             [DETAIL + _level(attribute, level), *(share(column, attribute, level) for column in columns.values())]
             for level in levels
         ]
-    return Table("Characteristics of the samples", ["", *columns], rows)
+    return ReportTable("Characteristics of the samples", ["", *columns], rows)

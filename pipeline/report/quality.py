@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ehrvec.pipeline.disclosure import code, count, number, row, share_of
-from ehrvec.pipeline.extract.frozen import is_validated
-from ehrvec.pipeline.extract.schemas import FORMAT_NAMES, TABLES
+from ehrvec.pipeline.training.exported import is_validated
+from ehrvec.pipeline.sources.raw_tables import FORMAT_NAMES, TABLES
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.store.manifest import Facts
-from ehrvec.pipeline.store.output import Output
-from ehrvec.pipeline.store.stage import add_up
+from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine.output import Output
+from ehrvec.pipeline.engine.stage import add_up
 from ehrvec.pipeline.tokens import KINDS
 from ehrvec.sql import read_sql
 
@@ -33,19 +33,19 @@ _VISIT_CONCEPTS = {
 }
 
 
-def quality_findings(outputs: Outputs) -> Facts:
+def quality_findings(outputs: Outputs) -> Tree:
     """All that is known before any training, as tagged values."""
-    extract = outputs["extract"].facts
+    extract = outputs["extract"].statistics
     task = Task.model_validate(outputs["cohort"].manifest.settings["task"])
-    warnings = [text for output in outputs.values() for text in output.facts.get("warnings", {}).values()]
+    warnings = [text for output in outputs.values() for text in output.statistics.get("warnings", {}).values()]
     return {
         "source": {
             "format": FORMAT_NAMES[extract["format"]],
             "synthetic": extract["synthetic"],
-            "patients": outputs["patients"].facts["rows"],
-            "stays": outputs["stays"].facts["rows"],
-            "unplanned_stays": outputs["stays"].facts.get("unplanned", NONE),
-            **outputs["data_end"].facts["shown"],
+            "patients": outputs["patients"].statistics["rows"],
+            "stays": outputs["stays"].statistics["rows"],
+            "unplanned_stays": outputs["stays"].statistics.get("unplanned", NONE),
+            **outputs["data_end"].statistics["shown"],
         },
         "task": {"name": task.name, "description": task.description},
         "warnings": warnings,
@@ -53,15 +53,15 @@ def quality_findings(outputs: Outputs) -> Facts:
         "absent_tables": [
             table.name for table in TABLES[extract["format"]] if not extract["tables"][table.name]["files"]
         ],
-        "visit_types": _visit_types(outputs["visits"].facts.get("by_type", {})),
-        "coverage": _coverage(outputs["codes"].facts.get("coverage", {})),
-        "cohort": _cohort(outputs["cohort"].facts, task, is_validated(outputs["frozen_model"])),
+        "visit_types": _visit_types(outputs["visits"].statistics.get("by_type", {})),
+        "coverage": _coverage(outputs["codes"].statistics.get("coverage", {})),
+        "cohort": _cohort(outputs["cohort"].statistics, task, is_validated(outputs["frozen_model"])),
     }
 
 
-def _tables(outputs: Outputs) -> list[Facts]:
-    extract = outputs["extract"].facts
-    tallies = add_up(output.facts.get("tally", {}) for output in outputs.values())
+def _tables(outputs: Outputs) -> list[Tree]:
+    extract = outputs["extract"].statistics
+    tallies = add_up(output.statistics.get("tally", {}) for output in outputs.values())
     tables = []
     for table in TABLES[extract["format"]]:
         read = extract["tables"][table.name]
@@ -81,7 +81,7 @@ def _tables(outputs: Outputs) -> list[Facts]:
     return tables
 
 
-def _visit_types(types: Facts) -> list[Facts]:
+def _visit_types(types: Tree) -> list[Tree]:
     def label(name: str) -> str:
         return f"{name} ({_VISIT_CONCEPTS[name]})" if name in _VISIT_CONCEPTS else name
 
@@ -92,16 +92,16 @@ def _visit_types(types: Facts) -> list[Facts]:
     ]
 
 
-def _coverage(coverage: Facts) -> list[Facts]:
+def _coverage(coverage: Tree) -> list[Tree]:
     nothing = {"codes": NONE, "rows": NONE}
     kinds = [{"kind": KINDS[kind], "named": nothing, "grouped": nothing} | coverage[kind] for kind in sorted(coverage)]
     return [kind | {"grouped_share": share_of(kind["grouped"]["rows"], kind["all"]["rows"])} for kind in kinds]
 
 
-def _cohort(cohort: Facts, task: Task, validates: bool) -> Facts:
+def _cohort(cohort: Tree, task: Task, validates: bool) -> Tree:
     tally = cohort.get("tally", {}).get("cohort", {})
-    files = (f"study/index_dates/{task.index or 'own_table'}", "study/eligibility", "study/cohort")
-    rules = "".join(map(read_sql, files)).replace("labels.unknown", read_sql("study/labels/by_outcome"), 1)
+    files = (f"study/index_dates/{task.index or 'own_table'}", "cohort/eligibility", "cohort/cohort")
+    rules = "".join(map(read_sql, files)).replace("labels.unknown", read_sql("cohort/labels/by_outcome"), 1)
     in_order_applied = sorted(tally.get("dropped", {}).items(), key=lambda item: rules.find(f"'{item[0]}'"))
     sides: dict[str, Any] = {}
     for side in ("test", "all") if validates else ("train", "validation", "test", "all"):

@@ -1,17 +1,17 @@
 """The tables of what is known before any training."""
 
 from ehrvec.pipeline.disclosure import shown, shown_percent
-from ehrvec.pipeline.report.table import DETAIL, Table
-from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.report.table import DETAIL, ReportTable
+from ehrvec.pipeline.engine.manifest import Tree
 
 
-def quality_tables(found: Facts) -> dict[str, Table]:
+def quality_tables(found: Tree) -> dict[str, ReportTable]:
     cohort = found["cohort"]
     return {
-        "rows": Table(
+        "rows": ReportTable(
             "Rows by table", ["Table", "Read", "Dropped", "Kept", "Of these, repaired"], _fates(found["tables"])
         ),
-        "visits": Table(
+        "visits": ReportTable(
             f"Visits by {'concept' if found['source']['format'] == 'OMOP' else 'admission type'}",
             ["Type", "Visits", "Count towards stays", "Emergency or unplanned"],
             [
@@ -19,7 +19,7 @@ def quality_tables(found: Facts) -> dict[str, Table]:
                 for row in found["visit_types"]
             ],
         ),
-        "codes": Table(
+        "codes": ReportTable(
             "Names and groups of codes",
             ["Kind", "Distinct codes", "With a name", "With a group", "Rows", "Rows with a group"],
             [
@@ -32,7 +32,7 @@ def quality_tables(found: Facts) -> dict[str, Table]:
                 for row in found["coverage"]
             ],
         ),
-        "flow": Table(
+        "flow": ReportTable(
             "From index dates to samples",
             ["Step", "Number"],
             [
@@ -41,7 +41,7 @@ def quality_tables(found: Facts) -> dict[str, Table]:
                 ["Samples", shown(cohort["sides"]["all"]["samples"])],
             ],
         ),
-        "sides": Table(
+        "sides": ReportTable(
             "Samples by side",
             ["Side", "Patients", "Samples", "With the outcome", "Outcome rate", "Negatives who die or leave early"],
             [
@@ -57,8 +57,8 @@ def quality_tables(found: Facts) -> dict[str, Table]:
     }
 
 
-def window_table(windows: list[Facts]) -> Table:
-    return Table(
+def window_table(windows: list[Tree]) -> ReportTable:
+    return ReportTable(
         "How full the windows are",
         ["Window", "Days before the index date", "Codes", "Samples with any code", "Share of samples"],
         [
@@ -74,7 +74,7 @@ def window_table(windows: list[Facts]) -> Table:
     )
 
 
-def _fates(tables: list[Facts]) -> list[list[str]]:
+def _fates(tables: list[Tree]) -> list[list[str]]:
     rows = []
     for table in tables:
         rows.append([table["table"], *(shown(table[key]) for key in ("read", "dropped", "kept", "repaired"))])

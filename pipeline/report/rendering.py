@@ -7,22 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from ehrvec.pipeline.disclosure import interval, shown, shown_percent
-from ehrvec.pipeline.learning.catalogue import TITLES
+from ehrvec.models.registry import TITLES
 from ehrvec.pipeline.report.comparison_tables import comparison_tables
 from ehrvec.pipeline.report.explanation_tables import explanation_tables, shift_table
 from ehrvec.pipeline.report.model_tables import model_tables
 from ehrvec.pipeline.report.quality_tables import quality_tables, window_table
 from ehrvec.pipeline.report.similarity_tables import similarity_tables
-from ehrvec.pipeline.report.table import DETAIL, Table
+from ehrvec.pipeline.report.table import DETAIL, ReportTable
 from ehrvec.pipeline.report.verdict import verdict
-from ehrvec.pipeline.store.manifest import Facts
-from ehrvec.pipeline.store.work import Work
+from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine.work import Work
 
 PAGE = "index.html"
 METRICS = "metrics.json"
 
 
-def render(work: Work, found: Facts, shared: bool) -> Facts:
+def render(work: Work, found: Tree, shared: bool) -> Tree:
     """`found` has passed through the disclosure rules, or for the private copy has only lost its tags."""
     tables, figures = _tables(found), _figures(found)
     for folder in ("tables", "figures"):
@@ -60,7 +60,7 @@ def image_url(drawing: bytes) -> str:
     return f"data:image/svg+xml;base64,{b64encode(drawing).decode()}"
 
 
-def _tables(found: Facts) -> dict[str, Table]:
+def _tables(found: Tree) -> dict[str, ReportTable]:
     tables = quality_tables(found) | {"windows": window_table(found["windows"])}
     if found["evaluation"]:
         tables |= model_tables(found["evaluation"])
@@ -73,7 +73,7 @@ def _tables(found: Facts) -> dict[str, Table]:
     return tables | explanation_tables(found["explanations"])
 
 
-def _figures(found: Facts) -> dict[str, bytes]:
+def _figures(found: Tree) -> dict[str, bytes]:
     from ehrvec.pipeline.report.code_map import code_map
     from ehrvec.pipeline.report.model_figures import model_figures
     from ehrvec.pipeline.report.plotting import styled, svg

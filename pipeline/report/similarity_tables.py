@@ -1,8 +1,8 @@
 """The tables of the embeddings and of the search for similar patients."""
 
 from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
-from ehrvec.pipeline.report.table import Table
-from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.report.table import ReportTable
+from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.tokens import KINDS
 
 EMBEDDINGS = {"treatment_embeddings": "Treatment", "visit_embeddings": "Visit"}
@@ -15,7 +15,7 @@ _METHODS = {
 }
 
 
-def similarity_tables(found: Facts, sizes: Facts) -> dict[str, Table]:
+def similarity_tables(found: Tree, sizes: Tree) -> dict[str, ReportTable]:
     examples = found["examples"]
     tables = {
         "embeddings": _embeddings(found["codes"], sizes),
@@ -24,7 +24,7 @@ def similarity_tables(found: Facts, sizes: Facts) -> dict[str, Table]:
         "published_pairs": _published(examples["published"]),
     }
     if search := found.get("search"):
-        tables["search"] = Table(
+        tables["search"] = ReportTable(
             "Diagnoses shared with the nearest other patients",
             ["Neighbours by", "Nearest patient", "Nearest five"],
             [
@@ -33,7 +33,7 @@ def similarity_tables(found: Facts, sizes: Facts) -> dict[str, Table]:
             ],
         )
     if admissions := found.get("admissions"):
-        tables["admissions"] = Table(
+        tables["admissions"] = ReportTable(
             "Principal diagnoses with the most and least similar treatment",
             ["Pairs", "Admitted with", "Admitted with", "Cosine"],
             [
@@ -46,11 +46,11 @@ def similarity_tables(found: Facts, sizes: Facts) -> dict[str, Table]:
     return {name: table for name, table in tables.items() if table.rows}
 
 
-def _embeddings(codes: Facts, sizes: Facts) -> Table:
-    def same_group(test: Facts | None) -> str:
+def _embeddings(codes: Tree, sizes: Tree) -> ReportTable:
+    def same_group(test: Tree | None) -> str:
         return f"{shown_percent(test['share'])} of {shown(test['pairs'])}" if test else "no pairs"
 
-    return Table(
+    return ReportTable(
         "The embeddings",
         [
             "Embedding",
@@ -72,15 +72,15 @@ def _embeddings(codes: Facts, sizes: Facts) -> Table:
     )
 
 
-def _neighbours(title: str, listed: list[Facts]) -> Table:
-    def cell(near: Facts) -> str:
+def _neighbours(title: str, listed: list[Tree]) -> ReportTable:
+    def cell(near: Tree) -> str:
         return WITHHELD if near["code"] == WITHHELD else f"{near['code']}, {shown(near['cosine'])}"
 
     rows = [[row["code"], *map(cell, row["neighbours"]), "", "", ""][:4] for row in listed]
-    return Table(title, ["Code", "Nearest, and cosine", "Second", "Third"], rows, range(4))
+    return ReportTable(title, ["Code", "Nearest, and cosine", "Second", "Third"], rows, range(4))
 
 
-def _published(pairs: list[Facts]) -> Table:
+def _published(pairs: list[Tree]) -> ReportTable:
     rows = [
         [
             f"Table {pair['table']}",
@@ -91,7 +91,7 @@ def _published(pairs: list[Facts]) -> Table:
         ]
         for pair in pairs
     ]
-    return Table(
+    return ReportTable(
         "The published pairs in this extract",
         ["From", "Published pair", "Here", "Published rank", "Rank here"],
         rows,

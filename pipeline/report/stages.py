@@ -1,15 +1,15 @@
 """The two copies of the report."""
 
-from ehrvec.pipeline.comparison.stages import comparison
+from ehrvec.pipeline.analysis.comparison.stages import comparison
 from ehrvec.pipeline.disclosure import exact, shareable
-from ehrvec.pipeline.evaluation.stages import evaluation
-from ehrvec.pipeline.explaining.population import explanations
+from ehrvec.pipeline.analysis.evaluation.stages import evaluation
+from ehrvec.pipeline.analysis.explanations.population import explanations
 from ehrvec.pipeline.report.findings import findings
 from ehrvec.pipeline.report.rendering import render
-from ehrvec.pipeline.similarity.stages import similarity_evaluation
-from ehrvec.pipeline.store.stage import Job, Plan, job, stage
+from ehrvec.pipeline.analysis.similarity.stages import similarity_evaluation
+from ehrvec.pipeline.engine.stage import Job, Plan, job, stage
 
-_DECLARED = {"kinds": ("html",), "outlives_skips": True}
+_DECLARED = {"kinds": ("html",), "runs_after_skips": True}
 
 
 @stage("report", deps=(evaluation, explanations, similarity_evaluation, comparison), **_DECLARED)

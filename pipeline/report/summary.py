@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ehrvec.pipeline.disclosure import count, interval, shareable, shown, shown_percent
-from ehrvec.pipeline.learning.catalogue import TITLES
-from ehrvec.pipeline.learning.known_codes import known_shares
+from ehrvec.models.registry import TITLES
+from ehrvec.pipeline.features.known_codes import known_shares
 from ehrvec.pipeline.report.rendering import METRICS, PAGE, image_url
-from ehrvec.pipeline.scoring.stages import left_out
-from ehrvec.pipeline.store.manifest import Facts
-from ehrvec.pipeline.store.output import Output
+from ehrvec.pipeline.analysis.scoring.stages import left_out
+from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine.output import Output
 from ehrvec.pipeline.tokens import KINDS
 
 _DESCRIBED = ("rows", "tables", "tally", "models")
@@ -34,7 +34,7 @@ class Description:
 def describe(output: Output) -> Description:
     import pyarrow.parquet as pq
 
-    facts = shareable({name: found for name, found in output.facts.items() if name in _DESCRIBED})
+    facts = shareable({name: found for name, found in output.statistics.items() if name in _DESCRIBED})
     own = output.tables().get(output.name)
     fates = [(table, "rows", "read", read["rows"]) for table, read in facts.get("tables", {}).items() if "rows" in read]
     fates += [
@@ -53,7 +53,7 @@ def describe(output: Output) -> Description:
     return Description(facts.get("rows"), columns, sorted(fates), notes, plots)
 
 
-def read_metrics(out: Path, copy: str) -> Facts:
+def read_metrics(out: Path, copy: str) -> Tree:
     return dict(json.loads((out / copy / METRICS).read_bytes()))
 
 
@@ -74,7 +74,7 @@ def headlines(out: Path) -> list[str]:
     return [*lines, *found["warnings"]]
 
 
-def _model_lines(models: Facts) -> list[str]:
+def _model_lines(models: Tree) -> list[str]:
     return [
         f"{TITLES[name]}: test AUROC {interval(found['auroc'])}, sensitivity {shown(found['sensitivity']['value'])}, "
         f"specificity {shown(found['specificity']['value'])}, F2 {shown(found['f2']['value'])}."
@@ -90,8 +90,8 @@ def closing_lines(out: Path) -> list[str]:
 
 def scoring_lines(outputs: Mapping[str, Output]) -> list[str]:
     """A finished risk list in a few lines that are fit to share."""
-    info, facts = outputs["frozen_model"].facts["info"], outputs["scores"].facts
-    scored, everyone, known = shareable([facts["rows"], outputs["patients"].facts["rows"], known_shares(facts)])
+    info, facts = outputs["frozen_model"].statistics["info"], outputs["scores"].statistics
+    scored, everyone, known = shareable([facts["rows"], outputs["patients"].statistics["rows"], known_shares(facts)])
     when = "at their latest discharge" if info["task"]["index"] == "stay_end" else "who were under observation"
     others = [f"Left out: {counted}."] if (counted := left_out(facts)) else []
     if isinstance(known["all"], float):
@@ -101,17 +101,17 @@ def scoring_lines(outputs: Mapping[str, Output]) -> list[str]:
         f"{TITLES[info['model']]} for {info['task']['name']}{', fitted to synthetic data,' * info['synthetic']} scored "
         f"{shown(scored)} of {shown(everyone)} patients {when}{as_of} (counts rounded).",
         *others,
-        *_cautions(outputs["risk_list"].facts, info),
-        *(warning for output in outputs.values() for warning in output.facts.get("warnings", {}).values()),
+        *_cautions(outputs["risk_list"].statistics, info),
+        *(warning for output in outputs.values() for warning in output.statistics.get("warnings", {}).values()),
     ]
 
 
-def _by_kind(known: Facts) -> str:
+def _by_kind(known: Tree) -> str:
     shares = [f"{title.lower()} {known[kind]:.1%}" for kind, title in KINDS.items() if isinstance(known[kind], float)]
     return f": {', '.join(shares)}" if shares else ""
 
 
-def _cautions(listed: Facts, info: Facts) -> list[str]:
+def _cautions(listed: Tree, info: Tree) -> list[str]:
     flagged, brief = (shareable(listed.get(name, count(0))) for name in ("flagged", "briefly_observed"))
     said = []
     if listed["threshold"] is not None:

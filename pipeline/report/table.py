@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ehrvec.pipeline.disclosure import NOT_ESTIMABLE, WITHHELD, shown
-from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.pipeline.engine.manifest import Tree
 
 DETAIL = "  "
 """Begins a row that explains the one above it."""
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -42,6 +42,6 @@ def in_column(value: float | str, column: Iterable[float | str]) -> str:
     return shown(value, *(other for other in column if not isinstance(other, str)))
 
 
-def with_sd(estimate: Facts, column: Iterable[Facts]) -> str:
+def with_sd(estimate: Tree, column: Iterable[Tree]) -> str:
     value = in_column(estimate["value"], (other["value"] for other in column))
     return value + ("" if isinstance(estimate["sd"], str) else f" ± {shown(estimate['sd'])}")

@@ -1,11 +1,11 @@
 """The plain words that the report opens with. They are made from the figures as shown, so they reveal no more."""
 
 from ehrvec.pipeline.disclosure import interval, shown, shown_percent
-from ehrvec.pipeline.learning.catalogue import TITLES
-from ehrvec.pipeline.store.manifest import Facts
+from ehrvec.models.registry import TITLES
+from ehrvec.pipeline.engine.manifest import Tree
 
 
-def verdict(findings: Facts) -> list[str]:
+def verdict(findings: Tree) -> list[str]:
     results, too_few_outcomes = findings["evaluation"], findings["too_few_outcomes"]
     chosen, test = results["verdict"], results["test"]
     best, runner_up = chosen["best"], chosen["runner_up"]
@@ -51,17 +51,17 @@ def verdict(findings: Facts) -> list[str]:
     return [*lines, _calibration(found), f"{outcomes}, enough to compare models."]
 
 
-def _calibration(found: Facts) -> str:
+def _calibration(found: Tree) -> str:
     predicted, observed = (shown_percent(found[name]["value"]) for name in ("mean_predicted", "observed"))
     return f"Its mean predicted risk is {predicted}, and the observed rate {observed}."
 
 
-def _by_sign(gap: Facts, above: str, unclear: str, below: str) -> str:
+def _by_sign(gap: Tree, above: str, unclear: str, below: str) -> str:
     if isinstance(gap["low"], str):
         return unclear
     return above if gap["low"] > 0 else below if gap["high"] < 0 else unclear
 
 
-def _size(gap: Facts) -> str:
+def _size(gap: Tree) -> str:
     slight = not isinstance(gap["value"], str) and abs(gap["value"]) < 0.005
     return f"the difference is {'slight, ' * slight}{interval(gap)}"

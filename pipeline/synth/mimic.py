@@ -47,21 +47,21 @@ def draw_admissions(rng: Generator, chunk: Chunk) -> Admissions:
 
     nested = np.flatnonzero((stays["end"] - stays["start"] >= 3) & chance(rng, 0.003, size))
     transfer = np.flatnonzero((end > start) & ~died & chance(rng, 0.004, size))
-    donor = np.flatnonzero(died & chance(rng, 0.02, size))
-    source = np.concatenate([np.arange(size), nested, transfer, donor])
+    reused_build = np.flatnonzero(died & chance(rng, 0.02, size))
+    source = np.concatenate([np.arange(size), nested, transfer, reused_build])
     extra = np.zeros(len(source) - size, dtype=np.bool_)
     return Admissions(
         patient=stays["patient"][source],
         episode=stays["episode"][source],
         admitted=np.concatenate(
-            [admitted, admitted[nested] + SECONDS, discharged[transfer] + 1800, discharged[donor] + 60]
+            [admitted, admitted[nested] + SECONDS, discharged[transfer] + 1800, discharged[reused_build] + 60]
         ),
         discharged=np.concatenate(
             [
                 discharged + _CENTURY * stays["end_lost"],
                 discharged[nested] - SECONDS,
                 discharged[transfer] + 10_800,
-                discharged[donor] + 300,
+                discharged[reused_build] + 300,
             ]
         ),
         no_discharge=np.concatenate([no_discharge, extra]),

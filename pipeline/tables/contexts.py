@@ -2,20 +2,20 @@
 
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.errors import CheckFailedError
-from ehrvec.pipeline.store.manifest import Facts
-from ehrvec.pipeline.store.output import Output
-from ehrvec.pipeline.store.stage import Check, Job, Plan, Review, stage
-from ehrvec.pipeline.store.work import Work
+from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine.output import Output
+from ehrvec.pipeline.engine.stage import Check, Job, Plan, Review, stage
+from ehrvec.pipeline.engine.work import Work
 from ehrvec.pipeline.tables.codes import TOKENS, rollups
 from ehrvec.pipeline.tables.common import events, stays
-from ehrvec.pipeline.tables.running import by_bucket
+from ehrvec.pipeline.tables.chains import by_bucket
 
 MOST_CODES = 5_000
 BOUNDED = Check("contexts_are_bounded", f"No context holds more than {MOST_CODES:,} codes.")
 
 
 def _bounded(size: str) -> Review:
-    def review(plan: Plan, work: Work, table: Output) -> Facts:
+    def review(plan: Plan, work: Work, table: Output) -> Tree:
         with connect(work, {"contexts": table.table()}) as database:
             if database.execute(f"SELECT 1 FROM contexts WHERE {size} > $most LIMIT 1", most=MOST_CODES).fetchone():
                 raise CheckFailedError(
@@ -23,7 +23,7 @@ def _bounded(size: str) -> Review:
                     f"{table.name}: one patient has over {MOST_CODES:,} distinct codes in one stay or day, which is "
                     "past the limit. Look for a test patient, or for one id that stands for many patients.",
                 )
-        return table.facts
+        return table.statistics
 
     return review
 
@@ -31,10 +31,10 @@ def _bounded(size: str) -> Review:
 @stage("contexts", deps=(events, stays, rollups), checks=(BOUNDED,), review=_bounded("len(drugs) + len(diagnoses)"))
 def daily_contexts(plan: Plan) -> list[Job]:
     """One row a patient and day: the active drugs, and the diagnosis categories of that stay or day."""
-    return by_bucket(plan, [*TOKENS, "study/daily_contexts"], "subject_id, day")
+    return by_bucket(plan, [*TOKENS, "tables/daily_contexts"], "subject_id, day")
 
 
 @stage("contexts", deps=(events, rollups), checks=(BOUNDED,), review=_bounded("len(codes)"))
 def visit_contexts(plan: Plan) -> list[Job]:
     """One row a stay, or outside a stay a patient-day: its distinct codes."""
-    return by_bucket(plan, [*TOKENS, "study/visit_contexts"], "subject_id, known_on")
+    return by_bucket(plan, [*TOKENS, "tables/visit_contexts"], "subject_id, known_on")

@@ -11,10 +11,10 @@ from sklearn.metrics import roc_auc_score
 
 from ehrvec.pipeline.disclosure import NOT_ESTIMABLE, WITHHELD, exact, shareable
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.evaluation.results import evaluate
-from ehrvec.pipeline.evaluation.verdict import validation_auroc
-from ehrvec.pipeline.store.output import Files
-from ehrvec.pipeline.store.work import Work
+from ehrvec.pipeline.analysis.evaluation.results import evaluate
+from ehrvec.pipeline.analysis.evaluation.verdict import validation_auroc
+from ehrvec.pipeline.engine.output import Files
+from ehrvec.pipeline.engine.work import Work
 
 pytestmark = pytest.mark.filterwarnings("error")
 

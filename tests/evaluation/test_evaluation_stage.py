@@ -7,7 +7,7 @@ from builds import SMALL_MODELS, Build
 from sklearn.metrics import roc_auc_score
 
 from ehrvec.pipeline.disclosure import exact
-from ehrvec.pipeline.evaluation.stages import RESULTS, evaluation, read_results
+from ehrvec.pipeline.analysis.evaluation.stages import RESULTS, evaluation, read_results
 from ehrvec.pipeline.graph import with_upstream
 
 SETTINGS = SMALL_MODELS | {"models": {"fit": ["lr"]}, "evaluation": {"bootstrap_draws": 100}}
@@ -29,7 +29,7 @@ def built(synthetic_source, tmp_path_factory):
 
 
 def test_the_facts_hold_the_auroc_of_each_side(built):
-    facts, rows = exact(built.built["evaluation"].output.facts), built.table("predictions").to_pandas()
+    facts, rows = exact(built.built["evaluation"].output.statistics), built.table("predictions").to_pandas()
     found = {"test": facts["models"]["lr"]["auroc"]["value"], "validation": facts["verdict"]["validation_auroc"]["lr"]}
     for split, auroc in found.items():
         side = rows[rows.split == split]

@@ -7,7 +7,7 @@ from models.planted import CODES, GROUPS, NETWORKS, VECTORS, WINDOWS, labelled, 
 from torch import nn
 
 from ehrvec.models.attribution import retain_contributions
-from ehrvec.models.batches import WindowBatch
+from ehrvec.models.networks.batches import WindowBatch
 
 either_cell = pytest.mark.parametrize("cell", ["gru", "lstm"])
 SAMPLES, LABELS = labelled(120, 0)

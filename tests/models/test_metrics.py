@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import fbeta_score, roc_curve
 
-from ehrvec.models.metrics import f2_threshold, youden_threshold
+from ehrvec.models.statistics.thresholds import f2_threshold, youden_threshold
 
 
 @pytest.mark.parametrize("decimals", [1, 8], ids=["many ties", "no ties"])

@@ -6,8 +6,8 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from transcription import PaddedPatient2Vec
 
-from ehrvec.models.batches import WindowBatch
-from ehrvec.models.patient2vec_network import CodeAttention, Patient2VecNetwork, redundancy
+from ehrvec.models.networks.batches import WindowBatch
+from ehrvec.models.networks.patient2vec import CodeAttention, Patient2VecNetwork, redundancy
 from ehrvec.models.samples import Samples
 
 CODES, DIMENSIONS, HIDDEN, HOPS, WINDOWS, STATIC, PENALTY = 12, 5, 6, 3, 4, 3, 0.3

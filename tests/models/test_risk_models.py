@@ -95,13 +95,13 @@ def test_working_in_batches_changes_no_fit(name, monkeypatch):
 
     whole = risks()
     monkeypatch.setattr(Samples.batches, "__defaults__", (70,))
-    monkeypatch.setattr("ehrvec.models.groups._ENTRIES_AT_ONCE", 100)
+    monkeypatch.setattr("ehrvec.models.inputs.groups._ENTRIES_AT_ONCE", 100)
     np.testing.assert_allclose(risks(), whole, atol=1e-5)
 
 
 def test_a_long_epoch_is_validated_in_parts(monkeypatch):
-    monkeypatch.setattr("ehrvec.models.training._MOST_SAMPLES_A_ROUND", 100)
-    monkeypatch.setattr("ehrvec.models.training._MOST_VALIDATED", 150)
+    monkeypatch.setattr("ehrvec.models.networks.training._MOST_SAMPLES_A_ROUND", 100)
+    monkeypatch.setattr("ehrvec.models.networks.training._MOST_VALIDATED", 150)
     samples, labels = labelled(299, 1)
     model = make("mlp", max_epochs=2, patience=9).fit(*labelled(400, 0), validation=(samples, labels))
     assert [record["epoch"] for record in model.history_] == [0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2]

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ehrvec.models.neighbours import nearest, neighbour_overlap, same_group_share
-from ehrvec.models.search import CosineIndex, unit_rows
+from ehrvec.models.embedding.neighbours import nearest, neighbour_overlap, same_group_share
+from ehrvec.models.embedding.search import CosineIndex, unit_rows
 
 
 @given(seed=st.integers(0, 10**6), rows=st.integers(1, 60), top=st.integers(1, 12))

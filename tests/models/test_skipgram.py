@@ -8,9 +8,9 @@ from torch.nn.functional import logsigmoid
 
 from ehrvec.models import skipgram
 from ehrvec.models.errors import FitError
-from ehrvec.models.pairs import pair_counts, skipgram_loss
+from ehrvec.models.embedding.pairs import pair_counts, skipgram_loss
 from ehrvec.models.skipgram import SkipGram
-from ehrvec.models.skipgram_gradient import SkipGramGradient
+from ehrvec.models.embedding.skipgram_gradient import SkipGramGradient
 from ehrvec.models.word2vec import GensimSkipGram
 
 CODES, TOPICS = 300, 30

@@ -8,7 +8,7 @@ from builds import Build
 from extracts import write_tables
 
 from ehrvec.pipeline.operation.backlog import backlog
-from ehrvec.pipeline.operation.builds import Builds
+from ehrvec.pipeline.operation.builds import BuildsFolder
 from ehrvec.pipeline.operation.rebuilding import rebuild
 from ehrvec.pipeline.settings import parse_settings
 
@@ -38,11 +38,11 @@ class Site:
         Build(**settings.model_dump(exclude_unset=True)).make(*assets)
 
     def rebuild(self, materialize=None):
-        outcomes = rebuild(Builds.open(self.settings), materialize or self.materialize)
+        outcomes = rebuild(BuildsFolder.open(self.settings), materialize or self.materialize)
         return [(outcome.kind, outcome.folder.name) for outcome in outcomes]
 
     def backlog(self):
-        return backlog(Builds.open(self.settings))
+        return backlog(BuildsFolder.open(self.settings))
 
     def latest(self):
         link = self.folder / "latest"

@@ -5,9 +5,9 @@ from builds import Build
 from operation.sites import QUICK, Site, rewritten
 from sklearn.metrics import roc_auc_score
 
-from ehrvec.pipeline.comparison import alarms
+from ehrvec.pipeline.analysis.comparison import alarms
 from ehrvec.pipeline.operation import rebuilding
-from ehrvec.pipeline.store.output import out_of_date
+from ehrvec.pipeline.engine.output import out_of_date
 
 
 def renumbered(table, row):
@@ -39,7 +39,7 @@ def test_the_previous_model_reads_its_own_windows_and_only_patients_that_it_has_
     source = rewritten(last_month.source, tmp_path / "source", lambda table, row: row)
     changed = {"task": {"window_days": 30, "window_count": 2}, "split": {"seed": 1}, "models": {"fit": []}}
     build = Build(source, tmp_path / "out", reuse=last_month.out, **QUICK | changed)
-    found = build.facts("comparison")["rematch"]
+    found = build.statistics("comparison")["rematch"]
     testing = {patient for patient, side in build.rows("splits", "subject_id", "split") if side == "test"}
     stored = last_month.table("predictions").to_pandas().query("split == 'test'")
     stored = stored[stored.subject_id.isin(testing)]
@@ -52,7 +52,7 @@ def test_the_previous_model_reads_its_own_windows_and_only_patients_that_it_has_
 def test_a_lost_table_is_a_large_shift(last_month, tmp_path):
     source = rewritten(last_month.source, tmp_path / "source", lambda table, row: table != "drug_exposure" and row)
     build = Build(source, tmp_path / "out", reuse=last_month.out, **QUICK | {"models": {"fit": []}})
-    ((check, message),) = build.facts("comparison")["warnings"].items()
+    ((check, message),) = build.statistics("comparison")["warnings"].items()
     assert (check, "drugs for each patient fell" in message) == ("no_large_shift", True)
 
 
@@ -66,7 +66,7 @@ def test_renumbering_holds_latest_until_someone_moves_it_or_the_site_splits_by_k
     (site.folder / "latest").symlink_to("2026-07")
     assert site.backlog().notes == []
 
-    by_key = Build(source, tmp_path / "by_key", **settings | {"split": {"key": "source_key"}}).facts("comparison")
+    by_key = Build(source, tmp_path / "by_key", **settings | {"split": {"key": "source_key"}}).statistics("comparison")
     assert (by_key["warnings"], by_key["identities"]["moved"]) == ({}, by_key["now"]["patients"])
 
 

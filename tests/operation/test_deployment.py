@@ -10,7 +10,7 @@ from operation.sites import Site, cut_short, rewritten
 from ehrvec.assets import build_definitions, materialize
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.study import open_study
+from ehrvec.pipeline.opening import open_builder
 
 SIDE_BY_SIDE = [dg.AssetKey(["cdm", "monthly", name]) for name in ("extract", "reference")]
 
@@ -22,7 +22,7 @@ def instance(tmp_path):
         yield opened
 
 
-def hospital(folder, donor):
+def hospital(folder, reused_build):
     folder = Path(folder)
 
     @dg.asset
@@ -31,7 +31,7 @@ def hospital(folder, donor):
         write_tables(folder / "omop", "omop")
 
     def study(name):
-        return Settings(source=folder / name, out=folder / f"{name}-out", reuse=donor, rebuilds={"cron": "0 2 * * *"})
+        return Settings(source=folder / name, out=folder / f"{name}-out", reuse=reused_build, rebuilds={"cron": "0 2 * * *"})
 
     return dg.Definitions.merge(
         dg.Definitions(assets=[delivery], executor=dg.multiprocess_executor.configured({"max_concurrent": 2})),
@@ -41,12 +41,12 @@ def hospital(folder, donor):
     )
 
 
-def hospital_job(folder, donor):
-    return hospital(folder, donor).resolve_job_def("read")
+def hospital_job(folder, reused_build):
+    return hospital(folder, reused_build).resolve_job_def("read")
 
 
-def test_a_mimic_and_an_omop_study_both_build_once_their_upstream_has_delivered(tmp_path, donor, instance):
-    definitions = hospital(tmp_path, donor)
+def test_a_mimic_and_an_omop_study_both_build_once_their_upstream_has_delivered(tmp_path, reused_build, instance):
+    definitions = hospital(tmp_path, reused_build)
     triggers = [*definitions.sensors, *definitions.schedules]
     assert (len({trigger.name for trigger in triggers}), {t.default_status.name for t in triggers}) == (6, {"STOPPED"})
 
@@ -63,10 +63,10 @@ def test_a_mimic_and_an_omop_study_both_build_once_their_upstream_has_delivered(
         assert tick(study).skip_message == "Waiting for delivery."
 
 
-def test_steps_in_processes_of_their_own_share_the_output_folder(tmp_path, donor, instance):
+def test_steps_in_processes_of_their_own_share_the_output_folder(tmp_path, reused_build, instance):
     write_tables(tmp_path / "omop", "omop")
     job = dg.build_reconstructable_job(
-        "operation.test_deployment", "hospital_job", (str(tmp_path), str(donor)), None, str(Path(__file__).parents[1])
+        "operation.test_deployment", "hospital_job", (str(tmp_path), str(reused_build)), None, str(Path(__file__).parents[1])
     )
     with dg.execute_job(job, instance) as result:
         assert {event.asset_key for event in result.get_asset_materialization_events()} == set(SIDE_BY_SIDE)
@@ -74,7 +74,7 @@ def test_steps_in_processes_of_their_own_share_the_output_folder(tmp_path, donor
 
 def test_a_second_run_on_a_folder_is_told_so(tmp_path):
     settings = Settings(source=write_tables(tmp_path / "source", "omop"), out=tmp_path / "out")
-    with open_study(settings).hold(), pytest.raises(EhrvecError, match="another run"):
+    with open_builder(settings).hold(), pytest.raises(EhrvecError, match="another run"):
         materialize(settings, ["frozen_model"])
 
 
@@ -93,7 +93,7 @@ def test_a_schedule_scores_with_the_pinned_model_fits_nothing_and_shows_a_failed
     checks = instance.all_logs(result.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
     first = checks[0].dagster_event.event_specific_data
     assert (result.success, first.check_name, first.passed) == (False, "files_are_whole", False)
-    assert (site.folder / "latest/risk_list" / f"risks-{last_month.facts('data_end')['data_end']}.csv").exists()
+    assert (site.folder / "latest/risk_list" / f"risks-{last_month.statistics('data_end')['data_end']}.csv").exists()
     assert not (site.folder / "latest" / "visit_embeddings").exists()
     assert tick().skip_message.startswith("2026-05 has failed")
 

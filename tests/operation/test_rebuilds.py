@@ -11,7 +11,7 @@ from operation.sites import Site, cut_short
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.operation import rebuilding
 from ehrvec.pipeline.operation.backlog import backlog
-from ehrvec.pipeline.operation.builds import Builds
+from ehrvec.pipeline.operation.builds import BuildsFolder
 from ehrvec.pipeline.queries.builds import open_build
 
 
@@ -72,7 +72,7 @@ def test_an_incomplete_copy_waits(tmp_path, rules, spoil, reason):
 def test_a_marker_or_word_from_upstream_lets_it_go(tmp_path):
     site = Site(tmp_path, marker="READY", quiet_minutes=5)
     (site.deliver("2026-06") / "READY").touch()
-    builds = Builds.open(site.settings)
+    builds = BuildsFolder.open(site.settings)
     assert [len(backlog(builds, at).due) for at in (None, time.time() - 60, time.time() + 1)] == [0, 0, 1]
 
 
@@ -114,7 +114,7 @@ def test_an_extract_that_changes_during_its_build_is_built_again_before_latest_m
 def test_one_run_builds_at_a_time(site, monkeypatch):
     monkeypatch.setattr(rebuilding, "SECONDS_FOR_TURN", 0)
     site.deliver("2026-06")
-    with Builds.open(site.settings).turn():
+    with BuildsFolder.open(site.settings).turn():
         assert site.rebuild() == []
     assert site.rebuild() == [("latest", "2026-06")]
 
@@ -214,5 +214,5 @@ def test_renumbered_patients_hold_latest_even_without_a_comparison(site, monkeyp
 def test_a_delivery_during_a_build_is_still_awaited(site):
     site.deliver("2026-06")
     delivered_at = time.time()
-    assert len(list(rebuilding.rebuild(Builds.open(site.settings), site.materialize, delivered_at))) == 1
-    assert Builds.open(site.settings).read().delivered_at == delivered_at
+    assert len(list(rebuilding.rebuild(BuildsFolder.open(site.settings), site.materialize, delivered_at))) == 1
+    assert BuildsFolder.open(site.settings).read().delivered_at == delivered_at

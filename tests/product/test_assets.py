@@ -10,7 +10,7 @@ from ehrvec.assets import definitions as asset_definitions
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.graph import STAGES
 from ehrvec.pipeline.settings import Settings, parse_settings
-from ehrvec.pipeline.store.output import read_outputs
+from ehrvec.pipeline.engine.output import read_outputs
 
 
 def execute(settings, select, run_config=None):
@@ -96,7 +96,7 @@ def test_a_launchpad_value_holds_even_if_it_is_the_default(monkeypatch, defined,
         opened.append((settings.models.repeats, settings.training.optimiser, settings.seed))
         raise EhrvecError("The settings are known.")
 
-    monkeypatch.setattr(asset_definitions, "open_study", note)
+    monkeypatch.setattr(asset_definitions, "open_builder", note)
     execute(parse_settings(defined), "frozen_model", {"resources": {"study": {"config": launched}}})
     assert opened == [expected]
 
@@ -105,9 +105,9 @@ def results(run):
     return {(check.asset_key.path[0], check.check_name): check.passed for check in run.get_asset_check_evaluations()}
 
 
-def test_the_checks_of_a_skipped_asset_have_no_result_and_hold_nothing_up(tmp_path, donor):
+def test_the_checks_of_a_skipped_asset_have_no_result_and_hold_nothing_up(tmp_path, reused_build):
     source = write_tables(tmp_path / "source", "mimic3", admissions=[("2101-01-01", "2101-01-02")])
-    run = execute(Settings(source=source, out=tmp_path / "out", reuse=donor), "*")
+    run = execute(Settings(source=source, out=tmp_path / "out", reuse=reused_build), "*")
     assert len(run.get_asset_materialization_events()) == len(STAGES)
     judged = {asset for asset, _ in results(run)}
     assert judged > {"extract", "cohort"}
@@ -127,12 +127,12 @@ def test_only_checks_with_something_to_judge_have_a_result(finished, tmp_path, o
     assert ("cohort_limits" in judged, "visit_windows" in judged) == (outcome_codes, True)
 
 
-def test_a_check_that_does_not_apply_has_no_result(tmp_path, donor, monkeypatch):
+def test_a_check_that_does_not_apply_has_no_result(tmp_path, reused_build, monkeypatch):
     first, *others = STAGES["extract"].checks
-    checks = (first.only_if(lambda plan, built: built.facts["format"] == "mimic3"), *others)
+    checks = (first.only_if(lambda plan, built: built.statistics["format"] == "mimic3"), *others)
     monkeypatch.setitem(STAGES, "extract", replace(STAGES["extract"], checks=checks))
     for format, expected in [("mimic3", True), ("omop", None)]:
-        settings = Settings(source=write_tables(tmp_path / format, format), out=tmp_path / f"{format}-out", reuse=donor)
+        settings = Settings(source=write_tables(tmp_path / format, format), out=tmp_path / f"{format}-out", reuse=reused_build)
         for _ in ("built", "up to date"):
             run = execute(settings, "*patients")
             assert results(run).get(("extract", first.name)) is expected

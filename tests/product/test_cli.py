@@ -50,8 +50,8 @@ def test_check_prints_quality_and_the_cohort_and_run_goes_on_from_it(tmp_path):
     assert (tmp_path / "out" / "report" / "index.html").exists()
 
 
-def test_a_run_prints_each_warning_once_whatever_is_selected(tmp_path, donor):
-    command = ("run", write_tables(tmp_path / "source", "mimic3"), "--out", tmp_path / "out", "--reuse", donor)
+def test_a_run_prints_each_warning_once_whatever_is_selected(tmp_path, reused_build):
+    command = ("run", write_tables(tmp_path / "source", "mimic3"), "--out", tmp_path / "out", "--reuse", reused_build)
     for select in (["--select", "stays"], ["--select", "stays"], []):
         result = ehrvec(*command, *select)
         assert result.stdout.count("No visit counts as a stay.") == 1

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from builds import SMALL_MODELS, Build
 
-from ehrvec.pipeline.learning.catalogue import CATALOGUE, TITLES
-from ehrvec.pipeline.report.table import Table
+from ehrvec.models.registry import CATALOGUE, TITLES
+from ehrvec.pipeline.report.table import ReportTable
 from ehrvec.pipeline.report.verdict import verdict
 from ehrvec.pipeline.settings import Settings
 
@@ -28,7 +28,7 @@ def test_every_model_is_fitted_by_default_and_reported(finished, tmp_path):
 
 def test_the_report_names_a_fit_that_stopped_within_its_first_epoch(finished, tmp_path, monkeypatch):
     assert not any("first epoch" in limit for limit in finished.metrics()["limits"])
-    monkeypatch.setattr("ehrvec.models.training._MOST_SAMPLES_A_ROUND", 20)
+    monkeypatch.setattr("ehrvec.models.networks.training._MOST_SAMPLES_A_ROUND", 20)
     built = again(finished, tmp_path, models={"fit": ["mlp", "lr"]}, training={"patience": 1})
     assert built.metrics("report")["limits"][-1].endswith("not every training sample was seen by: MLP.")
 
@@ -49,8 +49,8 @@ def test_more_repeats_keep_the_first_and_have_new_seeds(finished, tmp_path):
 
 def test_tuning_gives_each_model_the_same_trials_and_takes_the_best_on_validation(finished, tmp_path):
     built = again(finished, tmp_path, models={"fit": ["patient2vec", "mlp"], "tuning_trials": 3}).make("predictions")
-    trials = [part.facts["trials"] for part in built.built["tuning"].output.manifest.parts.values()]
-    for model, chosen in built.facts("tuning")["chosen"].items():
+    trials = [part.statistics["trials"] for part in built.built["tuning"].output.manifest.parts.values()]
+    for model, chosen in built.statistics("tuning")["chosen"].items():
         tried = [trial for found in trials for trial in found.get(model, {}).values()]
         assert len(tried) == 3
         assert chosen == min(tried, key=lambda trial: trial["loss"])["options"]
@@ -96,7 +96,7 @@ def test_the_verdict_follows_the_paired_intervals(low, high, lead, beats):
 
 
 def test_names_from_the_data_stay_text_in_a_spreadsheet(tmp_path):
-    Table("", ["name"], [["=1+1"], ["@SUM(A1)"], ["plain, with a comma"]]).write_csv(tmp_path / "table.csv")
+    ReportTable("", ["name"], [["=1+1"], ["@SUM(A1)"], ["plain, with a comma"]]).write_csv(tmp_path / "table.csv")
     with (tmp_path / "table.csv").open(encoding="utf-8-sig") as file:
         assert list(csv.reader(file)) == [["name"], ["'=1+1"], ["'@SUM(A1)"], ["plain, with a comma"]]
 

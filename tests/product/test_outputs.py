@@ -9,8 +9,8 @@ from builds import SMALL_MODELS
 from extracts import write_tables
 from sklearn.metrics import fbeta_score, recall_score, roc_auc_score
 
-from ehrvec.models.metrics import f2_threshold, youden_threshold
-from ehrvec.pipeline.learning.embeddings import minimum_patients
+from ehrvec.models.statistics.thresholds import f2_threshold, youden_threshold
+from ehrvec.pipeline.training.embeddings import minimum_patients
 
 
 def test_tables_open_in_pandas_with_the_public_columns(finished):

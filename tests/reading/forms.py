@@ -7,8 +7,8 @@ from functools import partial
 import duckdb
 import pandas as pd
 
-from ehrvec.pipeline.extract.schemas import TABLES
-from ehrvec.pipeline.extract.source import recognise
+from ehrvec.pipeline.sources.raw_tables import TABLES
+from ehrvec.pipeline.sources.recognising import recognise
 
 
 def text_tables(source):

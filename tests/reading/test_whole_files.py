@@ -26,7 +26,7 @@ def drugs(rows, sigs=None, delimiter=",", sig_at=4, newline="\n"):
 
 
 def rows_read(built):
-    return built.facts("extract")["tables"]["drug_exposure"]["rows"]
+    return built.statistics("extract")["tables"]["drug_exposure"]["rows"]
 
 
 def refusal(built):

@@ -31,7 +31,7 @@ def more(tables, **rows):
 
 
 def dates(built):
-    found = built.facts("data_end")
+    found = built.statistics("data_end")
     return found["data_start"], found["data_end"]
 
 
@@ -231,7 +231,7 @@ def test_a_year_that_keeps_one_stay_in_fifteen_is_a_gap(build):
     stays = [
         (day(FIRST, on), day(FIRST, on + 1), 9201, on % 100) for on in range(1450) if on not in lost or not on % 15
     ]
-    gaps = build("omop", **more(clinic(), visit_occurrence=stays)).facts("data_end")["gaps"]["stay"]
+    gaps = build("omop", **more(clinic(), visit_occurrence=stays)).statistics("data_end")["gaps"]["stay"]
     assert [(first[:7], last[:7]) for first, last in gaps] == [("2016-12", "2017-12")]
 
 

@@ -13,7 +13,7 @@ from extracts import day
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ehrvec.pipeline.learning.bundle import Bundle
+from ehrvec.pipeline.features.fitted import Features
 
 START = "2010-01-01"
 PATIENTS = range(6)
@@ -46,9 +46,9 @@ def tables_of(records, concepts):
 @pytest.fixture(scope="module")
 def bundle(finished):
     """A fitted bundle, with its commonest tokens renamed to the concepts that the records below use."""
-    fitted = Bundle.load(finished.out / "bundle")
+    fitted = Features.load(finished.out / "bundle")
     tokens = [f"{kind}/OMOP/{concept}" for kind in ("dx", "px", "rx") for concept in range(1, 11)]
-    return Bundle(fitted.vocabulary.slice(0, 30).set_column(0, "token", [tokens]), fitted.scaling)
+    return Features(fitted.vocabulary.slice(0, 30).set_column(0, "token", [tokens]), fitted.scaling)
 
 
 @settings(max_examples=10)

@@ -58,7 +58,7 @@ def test_rows_of_unknown_patients_are_dropped_and_counted(build):
 def test_a_transfer_is_not_a_readmission_but_a_return_next_day_is(build):
     built = build(admissions=[("2101-01-01", "2101-01-05"), ("2101-01-05", "2101-01-09"), ("2101-01-10", "2101-01-12")])
     assert built.rows("cohort", "index_date", "label") == [("2101-01-09", True), ("2101-01-12", False)]
-    assert (built.facts("stays")["same_day_returns"], built.facts("stays")["next_day_returns"]) == (1, 1)
+    assert (built.statistics("stays")["same_day_returns"], built.statistics("stays")["next_day_returns"]) == (1, 1)
 
 
 def test_an_admission_inside_another_does_not_end_the_stay(build):

@@ -75,7 +75,7 @@ def test_an_open_period_makes_no_unobserved_negatives(build, end):
     built = build(
         "omop", observation_period=[("2010-01-01", end)], visit_occurrence=[("2013-01-01", "2013-01-01", 9202)]
     )
-    assert built.facts("data_end")["data_end"] == "2013-01-01"
+    assert built.statistics("data_end")["data_end"] == "2013-01-01"
     assert built.rows("cohort", "index_date") == [FIRST_INDEX]
 
 
@@ -83,7 +83,7 @@ def test_an_open_period_makes_no_unobserved_negatives(build, end):
 def test_the_data_end_passes_over_one_visit_in_a_thousand(build, usual, end):
     visits = [("2012-01-01", "2012-01-01", 9202)] * usual + [("2013-01-01", "2013-01-01", 9202)]
     built = build("omop", observation_period=[("2010-01-01", "2099-12-31")], visit_occurrence=visits)
-    assert built.facts("data_end")["data_end"] == end
+    assert built.statistics("data_end")["data_end"] == end
 
 
 def test_those_who_die_or_leave_early_stay_in_and_are_counted(build):

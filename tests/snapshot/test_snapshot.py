@@ -18,7 +18,7 @@ from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.synth import write_extract
 
 dbapi = pytest.importorskip("adbc_driver_postgresql.dbapi")
-from ehrvec.pipeline.snapshot.copying import write_snapshot  # noqa: E402
+from ehrvec.pipeline.sources.snapshot.copying import write_snapshot  # noqa: E402
 
 PASSWORD = "correct-horse"
 
@@ -187,6 +187,6 @@ def test_a_bad_password_is_not_repeated(database, tmp_path, capfd, ending, messa
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "adbc_driver_postgresql.dbapi", None)
-    monkeypatch.delitem(sys.modules, "ehrvec.pipeline.snapshot.server")
+    monkeypatch.delitem(sys.modules, "ehrvec.pipeline.sources.snapshot.server")
     with pytest.raises(EhrvecError, match=r"pip install 'ehrvec\[postgres\]'"):
-        import ehrvec.pipeline.snapshot.server  # noqa: F401
+        import ehrvec.pipeline.sources.snapshot.server  # noqa: F401

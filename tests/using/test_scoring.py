@@ -15,12 +15,12 @@ from safetensors.numpy import load_file
 from ehrvec.assets import predict, validate
 from ehrvec.models.loading import load_model
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.extract.frozen import read_model_info
-from ehrvec.pipeline.learning.fits import TrainingData
+from ehrvec.pipeline.training.exported import read_model_info
+from ehrvec.pipeline.training.fits import TrainingData
 from ehrvec.pipeline.queries import explain, export
 from ehrvec.pipeline.queries.explanation import contribution_format
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.store.output import read_outputs
+from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.synth import write_extract
 
 
@@ -209,7 +209,7 @@ def test_a_pinned_model_gives_a_dated_list_as_an_asset(finished, tmp_path):
     )
     listed = built.table("risk_list")
     assert (
-        len(pd.read_csv(built.out / "risk_list" / f"risks-{built.facts('data_end')['data_end']}.csv"))
+        len(pd.read_csv(built.out / "risk_list" / f"risks-{built.statistics('data_end')['data_end']}.csv"))
         == len(listed)
         > 0
     )

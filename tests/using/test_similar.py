@@ -38,7 +38,7 @@ def test_a_treatment_vector_is_the_plain_mean_of_the_known_drugs(built, days):
         assert day.vector == pytest.approx(np.mean(theirs, axis=0), abs=1e-5)
         assert day.unknown_drugs == len(day.drugs) - len(theirs)
     without = sum(not known.keys() & set(drugs) for drugs in built.rows("daily_contexts", "drugs"))
-    facts = built.facts("treatment_vectors")
+    facts = built.statistics("treatment_vectors")
     assert (facts["days_without_vector"], facts["rows"]) == (without, len(built.table("daily_contexts")) - without)
     assert facts["unknown_drug_days"] > 0
 
@@ -142,7 +142,7 @@ def test_the_commands_print_json_and_load_nothing_heavy(built, days):
 
 @pytest.mark.parametrize("extract", ["mimic3-demo", "mimic4-demo"])
 def test_the_search_beats_random_neighbours_on_the_demos(open_data, build_from, extract):
-    search = build_from(open_data / extract).facts("similarity_evaluation")["search"]["nearest_five"]
+    search = build_from(open_data / extract).statistics("similarity_evaluation")["search"]["nearest_five"]
     assert search["gap_to_random"]["low"] > 0
     assert search["tf_idf"]["value"] > search["random"]["value"]
 

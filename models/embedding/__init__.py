@@ -1,0 +1,1 @@
+"""What the skip-gram trainers and the searches are made of."""

@@ -1,0 +1,1 @@
+"""What models make of a sample's windows: group counts and dense features."""

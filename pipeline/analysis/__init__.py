@@ -1,0 +1,1 @@
+"""What is made of fitted models: evaluation, explanations, similarity, comparison and risk lists."""

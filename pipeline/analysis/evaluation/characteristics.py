@@ -1,0 +1,43 @@
+"""The table of patient characteristics, by side and by outcome."""
+
+from ehrvec.pipeline.database import Database
+from ehrvec.pipeline.disclosure import Tagged, code, count, figure, row, share_of
+from ehrvec.pipeline.engine.manifest import Tree
+
+
+def level_name(attribute: str, level: str | None, patients: int) -> str | Tagged:
+    """Race is the extract's own text. Other levels are ours."""
+    if level is None:
+        return "not recorded"
+    return code(level, patients) if attribute == "race" else level
+
+
+def characteristics(database: Database) -> Tree:
+    """By side and then outcome, from the database's `described_samples`. Those without samples are left out."""
+    database.create("analysis/evaluation/strata")
+    table: Tree = {}
+    for side, outcome, samples, patients, age, codes in database.query("analysis/evaluation/quartiles").fetchall():
+        table.setdefault(side, {})[outcome] = row(
+            {
+                "samples": count(samples, patients),
+                "patients": count(patients),
+                "age": _quartiles(age, patients),
+                "codes": _quartiles(codes, patients),
+            },
+            # Each further way of adding up the same samples narrows what a hidden count can be.
+            patients if "all" in (side, outcome) else 0,
+        )
+    levels = database.query("analysis/evaluation/levels").fetchall()
+    for side, outcome, attribute, level, overall, samples, patients in levels:
+        column = table[side][outcome]
+        theirs = count(samples, patients)
+        entry = {"level": level_name(attribute, level, overall), "samples": theirs}
+        entry["share"] = share_of(theirs, column["samples"])
+        column.setdefault(attribute, []).append(row(entry, overall if attribute == "race" else patients))
+    return {side: row(columns, columns["all"]["samples"]["patients"]) for side, columns in table.items()}
+
+
+def _quartiles(values: list[float], patients: int) -> Tree:
+    """Shared as whole numbers, since a quarter or a half would tell how the number of samples divides by four."""
+    named = zip(("q1", "median", "q3"), values, strict=True)
+    return {name: figure(value, patients, shared_as=round(value)) for name, value in named}

@@ -1,0 +1,55 @@
+"""The stage that measures the models, and the reading of what it found."""
+
+import json
+
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.analysis.evaluation.characteristics import characteristics
+from ehrvec.pipeline.analysis.evaluation.results import evaluate
+from ehrvec.pipeline.analysis.evaluation.verdict import validation_auroc
+from ehrvec.pipeline.features.stages import features
+from ehrvec.pipeline.training.predictions import predictions, predictions_file
+from ehrvec.pipeline.engine.manifest import Tree, seed_for
+from ehrvec.pipeline.engine.output import Files
+from ehrvec.pipeline.engine.stage import Job, Plan, job, stage
+from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.cohort.stages import cohort
+from ehrvec.pipeline.tables.common import patients
+from ehrvec.sql import read_sql
+
+RESULTS = "results.json"
+HEADLINE = ("auroc", "sensitivity", "specificity", "f2")
+
+
+@stage(
+    "evaluation",
+    deps=(predictions, cohort, patients, features),
+    settings=("seed", "evaluation"),
+    kinds=("numpy", "duckdb"),
+)
+def evaluation(plan: Plan) -> list[Job]:
+    """Discrimination, calibration and net benefit on test patients and their subgroups, with 95% intervals."""
+    scored = plan[predictions]
+    fits = {
+        model: [scored.files(predictions_file(model, repeat)) for repeat in range(repeats)]
+        for model, repeats in scored.statistics["repeats"].items()
+    }
+    draws, seed = plan.settings.evaluation.bootstrap_draws, seed_for(plan.settings.seed, "bootstrap")
+    return [job("all", _measure, fits, plan.tables(cohort, patients, features), draws, seed)]
+
+
+def _measure(work: Work, fits: dict[str, list[Files]], tables: dict[str, Files], draws: int, seed: int) -> Tree:
+    with connect(work, tables) as database:
+        database.create("analysis/evaluation/described_samples")
+        described = characteristics(database)
+        samples = database.arrow(read_sql("analysis/evaluation/test_samples"))
+    validation = {model: validation_auroc(repeats) for model, repeats in fits.items()}
+    results = evaluate(work, fits, samples, validation, draws, seed) | {"characteristics": described}
+    # Every command reads the manifest, so it gets only the headline figures.
+    (work.folder / RESULTS).write_text(json.dumps(results, allow_nan=False), encoding="utf-8")
+    headline = {model: {name: metrics[name] for name in HEADLINE} for model, metrics in results["models"].items()}
+    return {"test": results["test"], "models": headline, "verdict": results["verdict"]}
+
+
+def read_results(files: Files) -> Tree:
+    """All that the stage found, still tagged, from its output's `files(RESULTS)`."""
+    return dict(json.loads(files.paths[0].read_bytes()))

@@ -1,0 +1,75 @@
+"""The model card."""
+
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, interval, shown
+from ehrvec.pipeline.training.exported import ModelInfo
+from ehrvec.pipeline.sources.raw_tables import FORMAT_NAMES
+from ehrvec.models.registry import TITLES
+from ehrvec.pipeline.analysis.scoring import case_mix
+
+_METRICS = {
+    "auroc": "AUROC",
+    "auprc": "AUPRC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "PPV",
+    "calibration_intercept": "Calibration intercept",
+    "calibration_slope": "Calibration slope",
+}
+
+
+def model_card(info: ModelInfo, kept: int, refitted: bool, threshold: float | None) -> str:
+    task = info.task
+    rare = f"It holds no patient's rows, and no code of fewer than {FEWEST_PATIENTS} patients."
+    if info.rare_tokens_kept:
+        rare = (
+            f"**It keeps the codes of fewer than {FEWEST_PATIENTS} patients, and may be as confidential as its data.**"
+        )
+    elif refitted:
+        rare += (
+            " It was fitted again without such codes, and on a rounded number of outcomes. The figures below are of "
+            "that fit."
+        )
+    training = "\n".join(
+        f"| {title} | {case_mix.cell(name, info.training[name])} |" for name, title in case_mix.TITLES.items()
+    )
+    measured = "\n".join(f"| {title} | {interval(info.performance[name])} |" for name, title in _METRICS.items())
+    synthetic = "**Fitted to synthetic data. Its risks say nothing of real patients.**" * info.synthetic
+    flags = "It has no threshold." if threshold is None else f"It flags risks of {threshold:.3g} or more."
+    tested = f"{shown(info.performance['samples'])} samples, with {shown(info.performance['outcomes'])} outcomes"
+    if info.too_few_outcomes:
+        tested = "**They have fewer than 100 outcomes, which is too few to tell how good the model is**"
+    return f"""\
+# {TITLES[info.model]} for {task.name}
+
+{synthetic}
+Fitted by ehrvec {info.ehrvec_version} to {FORMAT_NAMES[info.format]} data. {task.description}
+
+It reads age, sex, prior care, and {kept:,} codes in {task.window_count} windows of {task.window_days} days, for
+patients aged {task.minimum_age} or more. {flags}
+
+{rare}
+
+## Use
+
+It is for research, and is no medical device. Coding, case mix and care differ between sites and over time, so
+validate it before you rely on it.
+
+```sh
+ehrvec validate THIS_FOLDER SOURCE --out DIR --other-site
+ehrvec predict THIS_FOLDER SOURCE --out risks.csv
+```
+
+## Training samples
+
+| | |
+|---|--:|
+{training}
+
+## On its own test patients
+
+{tested}. Brackets hold 95% intervals. Counts are rounded, and rates are computed from the rounded counts.
+
+| | |
+|---|--:|
+{measured}
+"""

@@ -1,0 +1,143 @@
+"""A fitted model as one folder that can go to another site."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import cast
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, number, shareable
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.analysis.evaluation.stages import RESULTS, evaluation, read_results
+from ehrvec.pipeline.analysis.evaluation.verdict import FEWEST_OUTCOMES, featured
+from ehrvec.pipeline.training.exported import (
+    CARD,
+    FIT,
+    ROLLUPS,
+    ModelInfo,
+    is_validated,
+    patients_fingerprint,
+    write_model_info,
+)
+from ehrvec.pipeline.features.fitted import Features
+from ehrvec.pipeline.training.fits import Fit, Summary, TrainingData, fit_files
+from ehrvec.pipeline.features.known_codes import known_shares
+from ehrvec.pipeline.analysis.scoring.card import model_card
+from ehrvec.pipeline.analysis.scoring.case_mix import case_mix
+from ehrvec.pipeline.analysis.scoring.refitting import on_test_patients, refit, still_known
+from ehrvec.pipeline.settings.learning import ModelName
+from ehrvec.pipeline.settings.task import DATES
+from ehrvec.pipeline.engine.manifest import Tree, seed_for
+from ehrvec.pipeline.engine.output import Files, Output, recorded_settings
+from ehrvec.pipeline.engine.stage import Job, Plan, Skip, job, stage
+from ehrvec.pipeline.engine.work import Work
+
+FEWEST_AS_FITTED = 100
+"""Training patients of each class, below which a model's risks tell how many there were."""
+
+
+@dataclass(frozen=True)
+class Export:
+    info: ModelInfo
+    data: TrainingData
+    fit: Files
+    rollups: Files
+    known_codes: Tree
+    smaller_class: int
+    """In training patients."""
+    validation_patients: int
+    draws: int
+    seed: int
+
+    @classmethod
+    def of(cls, outputs: Mapping[str, Output], name: str | None, keep_rare: bool) -> "Export":
+        """A build's first repeat of the named model, by default of the best on validation patients."""
+        results = read_results(outputs["evaluation"].files(RESULTS))
+        name = name or featured(results)
+        if name not in results["models"]:
+            raise EhrvecError(f"This build has no fitted model {name!r}. It has: {', '.join(results['models'])}.")
+        settings, extract, sides = recorded_settings(outputs), outputs["extract"].statistics, outputs["cohort"].statistics
+        info = ModelInfo(
+            ehrvec_version=version("ehrvec"),
+            model=cast(ModelName, name),
+            format=extract["format"],
+            synthetic=extract["synthetic"],
+            # A path is of one site.
+            task=settings.task.model_copy(update=dict.fromkeys([*DATES, "table"])),
+            split=settings.split,
+            codes=settings.codes,
+            **settings.model_dump(include={"stays"} & settings.model_fields_set),
+            patients_fingerprint=patients_fingerprint(extract),
+            training=shareable(case_mix(results, "train") | {"known_codes": known_shares(outputs["features"].statistics)}),
+            performance=shareable(results["test"] | results["models"][name]),
+            too_few_outcomes=number(results["test"]["outcomes"]) < FEWEST_OUTCOMES,
+            rare_tokens_kept=keep_rare,
+            files={},
+        )
+        return cls(
+            info,
+            TrainingData.of(outputs, settings.evaluation.threshold),
+            outputs[name].files(*fit_files(0)),
+            outputs["rollups"].table(),
+            outputs["features"].statistics["known_codes"],
+            min(sides["train"][label]["patients"] for label in ("positive", "negative")),
+            sides.get("validation", {"samples": count(0)})["samples"]["patients"],
+            settings.evaluation.bootstrap_draws,
+            seed_for(settings.seed, "bootstrap"),
+        )
+
+    def write(self, work: Work) -> None:
+        folder, info, data, fit = work.folder, self.info, self.data, Fit.load(*self.fit.paths)
+        rollups = self.rollups.read()
+        if not info.rare_tokens_kept:
+            info, data, fit = self._for_sharing(work, fit)
+            rollups = rollups.filter(pc.greater_equal(rollups["patients"], FEWEST_PATIENTS))
+        bundle, threshold = data.bundle(), fit.summary.threshold
+        Features(bundle.vocabulary.drop_columns(["patients", "contexts"]), bundle.scaling).save(folder)
+        pq.write_table(rollups.select(["token", "stands_as"]), folder / ROLLUPS)
+        fit.estimator.forget_training()
+        fit.estimator.save(folder / FIT[0])
+        Summary(threshold=threshold, validation_loss=None, history=[]).write(folder / FIT[1])
+        (folder / CARD).write_text(model_card(info, len(bundle.vocabulary), data.for_sharing, threshold), "utf-8")
+        write_model_info(folder, info)
+
+    def _for_sharing(self, work: Work, fit: Fit) -> tuple[ModelInfo, TrainingData, Fit]:
+        """The fit as it may be shared, with its own figures and what it was trained on."""
+        data, training = replace(self.data, for_sharing=True), self.info.training
+        known = len(data.bundle().vocabulary)
+        if self.smaller_class < FEWEST_PATIENTS:
+            raise _unshareable(f"Fewer than {FEWEST_PATIENTS} training patients have the outcome, or lack it")
+        if known < 2:
+            raise _unshareable(f"Hardly a code of this model has {FEWEST_PATIENTS} training patients")
+        if known < len(self.data.bundle().vocabulary) or self.smaller_class < FEWEST_AS_FITTED:
+            fit = refit(work, fit.estimator, data)
+            training = training | {"known_codes": shareable(still_known(data, self.known_codes))}
+        else:
+            data = self.data
+        # A threshold is the risk of one validation sample, which its last digits would single out.
+        exact = fit.summary.threshold if self.validation_patients >= FEWEST_PATIENTS else None
+        fit = replace(fit, summary=fit.summary.model_copy(update={"threshold": exact and float(f"{exact:.3g}")}))
+        performance = shareable(on_test_patients(fit, data, self.draws, self.seed))
+        return self.info.model_copy(update={"training": training, "performance": performance}), data, fit
+
+
+def _unshareable(cause: str) -> EhrvecError:
+    return EhrvecError(f"{cause}, so the model cannot be shared. For your own use, export it with --keep-rare.")
+
+
+@stage("scoring", deps=(evaluation,), kinds=("pytorch",))
+def model(plan: Plan) -> list[Job]:
+    """The best model on validation patients, exported: fit to go to another site."""
+    if is_validated(plan.lineage["frozen_model"]):
+        raise Skip("a model is being validated")
+    return [job("export", _export, Export.of(plan.lineage, None, keep_rare=False))]
+
+
+def _export(work: Work, export: Export) -> Tree:
+    try:
+        export.write(work)
+    except EhrvecError as refusal:
+        raise Skip(str(refusal).rstrip(".")) from None
+    return {"model": export.info.model}

@@ -1,0 +1,31 @@
+"""Whether an embedding puts related codes together, and whether another seed would give the same neighbours."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ehrvec.models.embedding.neighbours import neighbour_overlap, same_group_share
+from ehrvec.pipeline.disclosure import count, figure
+from ehrvec.pipeline.training.embeddings import Training
+from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine.output import Files
+from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.tokens import KINDS
+from ehrvec.pipeline.vectors import vector_rows
+
+NEIGHBOURS = 10
+
+
+def measure_codes(work: Work, name: str, embedding: Files, training: Training, other_seed: int) -> Tree:
+    vocabulary = embedding.read()
+    patients = vocabulary["patients"][0].as_py()
+    same_group = {}
+    for kind in KINDS:
+        grouped = vocabulary.filter(pc.starts_with(pc.field("token"), kind) & pc.field("group_source").is_valid())
+        groups = np.unique(grouped["group_token"].to_pylist(), return_inverse=True)[1]
+        share, pairs = same_group_share(vector_rows(grouped["vector"]), groups)
+        if pairs:
+            theirs = grouped["patients"][0].as_py()
+            same_group[kind] = {"pairs": count(pairs, theirs), "share": figure(share, theirs)}
+    again = training.vectors(work, vocabulary, other_seed)
+    overlap = neighbour_overlap(vector_rows(vocabulary["vector"]), again, NEIGHBOURS)
+    return {"codes": {name: {"same_group": same_group, "stability": figure(overlap, patients)}}}

@@ -1,0 +1,54 @@
+"""The stage that measures the search and the embeddings."""
+
+from ehrvec.pipeline.training.embeddings import (
+    treatment_embeddings,
+    treatment_training,
+    visit_embeddings,
+    visit_training,
+)
+from ehrvec.pipeline.analysis.similarity.code_quality import measure_codes
+from ehrvec.pipeline.analysis.similarity.examples import compare_admissions, show_codes
+from ehrvec.pipeline.analysis.similarity.search_quality import measure_search
+from ehrvec.pipeline.analysis.similarity.vectors import treatment_vectors
+from ehrvec.pipeline.engine.manifest import seed_for
+from ehrvec.pipeline.engine.stage import Job, Plan, Skip, job, stage
+from ehrvec.pipeline.tables.codes import glossary
+from ehrvec.pipeline.tables.common import events, splits
+from ehrvec.pipeline.tables.contexts import daily_contexts, visit_contexts
+
+
+@stage(
+    "similarity",
+    deps=(
+        treatment_vectors,
+        treatment_embeddings,
+        visit_embeddings,
+        daily_contexts,
+        visit_contexts,
+        events,
+        splits,
+        glossary,
+    ),
+    settings=("treatment_embeddings", "visit_embeddings", "evaluation", "seed"),
+    kinds=("numpy",),
+    runs_after_skips=True,
+    parallel=False,
+)
+def similarity_evaluation(plan: Plan) -> list[Job]:
+    """How well the search finds patients with the same diagnoses, and how well the embeddings group codes."""
+    trainings = {treatment_embeddings: treatment_training, visit_embeddings: visit_training}
+    fitted = [embedding for embedding in trainings if not plan[embedding].skipped]
+    if not fitted:
+        raise Skip(plan[visit_embeddings].skipped)
+    seed, first = seed_for(plan.settings.seed, "similarity"), plan[fitted[0]].table()
+    jobs = [job("examples", show_codes, fitted[0].name, first)] + [
+        job(embedding.name, measure_codes, embedding.name, plan[embedding].table(), trainings[embedding](plan), seed)
+        for embedding in fitted
+    ]
+    if not plan[treatment_vectors].skipped:
+        draws = plan.settings.evaluation.bootstrap_draws
+        jobs += [
+            job("search", measure_search, plan.tables(treatment_vectors, splits), first, draws, seed),
+            job("admissions", compare_admissions, plan.tables(treatment_vectors, events, glossary), first),
+        ]
+    return jobs

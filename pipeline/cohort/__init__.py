@@ -1,0 +1,1 @@
+"""Who is sampled and when, with which label, and in which split."""

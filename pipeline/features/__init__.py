@@ -1,0 +1,1 @@
+"""What a model reads of a sample. It is fitted on training patients, and applied to any samples."""

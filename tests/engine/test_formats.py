@@ -1,0 +1,57 @@
+"""Today's code opens the output folders and models of every format so far. tests/format_samples.py writes them."""
+
+import json
+import tarfile
+
+import pyarrow.parquet as pq
+import pytest
+from format_samples import ANSWERS, MODELS, SAMPLES, output_answers, risks
+from gensim.models import KeyedVectors
+
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.sources import frozen
+from ehrvec.pipeline.training.fits import Fit, fit_files
+from ehrvec.pipeline.queries import export, neighbours
+from ehrvec.pipeline.report.summary import closing_lines
+from ehrvec.pipeline.engine import folder
+from ehrvec.pipeline.engine.output import read_outputs, recorded_settings
+
+
+def unpacked(name, target):
+    with tarfile.open(SAMPLES / f"{name}.tar.xz") as file:
+        file.extractall(target, filter="data")
+    return json.loads((target / ANSWERS).read_text())
+
+
+@pytest.mark.parametrize("version", range(1, folder.FORMAT_VERSION + 1))
+def test_an_output_folder_opens_whole_and_gives_its_old_answers(version, tmp_path):
+    stored, out = unpacked(f"output-{version}", tmp_path), tmp_path / "out"
+    outputs = read_outputs(out, *(path.name for path in out.iterdir() if path.is_dir()))
+    readers = {".parquet": pq.read_table, ".json": lambda path: json.loads(path.read_bytes())}
+    for output in outputs.values():
+        for path in output.files(*output.manifest.files).paths:
+            readers.get(path.suffix, lambda path: path.read_bytes())(path)
+    assert list(recorded_settings(outputs).models.fit) == MODELS
+    for model in MODELS:
+        Fit.load(*outputs[model].files(*fit_files(0)).paths)
+    assert stored["asked"]["code"] in KeyedVectors.load_word2vec_format(out / "treatment_embeddings" / "vectors.txt")
+    assert closing_lines(out)
+    assert export(out, tmp_path / "exported", "lr", keep_rare=True) == "lr"
+    for name, numbers in output_answers(out, **stored["asked"]).items():
+        assert numbers
+        assert numbers == pytest.approx(stored["answers"][name], abs=1e-5)
+
+
+@pytest.mark.parametrize("version", range(1, frozen.FORMAT_VERSION + 1))
+def test_a_model_gives_its_old_risks(version, tmp_path, reused_build):
+    stored = unpacked(f"model-{version}", tmp_path)
+    assert len(set(stored.values())) > 10
+    assert risks(tmp_path / "model", tmp_path / "source", reused_build) == pytest.approx(stored, abs=1e-5)
+
+
+def test_a_folder_of_a_later_format_is_refused(tmp_path):
+    unpacked("output-1", tmp_path)
+    later = folder.read_identity(tmp_path / "out").model_copy(update={"format_version": folder.FORMAT_VERSION + 1})
+    later.write(tmp_path / "out" / folder.IDENTITY)
+    with pytest.raises(EhrvecError, match="later ehrvec"):
+        neighbours(tmp_path / "out", "anything")

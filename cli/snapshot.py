@@ -18,13 +18,12 @@ def snapshot(
 ) -> None:
     """Copy the needed tables of a MIMIC or OMOP schema from PostgreSQL to a Parquet extract."""
     from ehrvec.cli.display import terminal
-    from ehrvec.pipeline.sources.raw_tables import FORMAT_NAMES
     from ehrvec.pipeline.sources.snapshot.copying import write_snapshot
 
     with terminal() as watcher:
         copied = write_snapshot(url, out, schema, vocabulary_schema, watcher.started("tables"))
     print(
-        f"Copied {len(copied.queries)} {FORMAT_NAMES[copied.format]} tables from the schema {copied.schema} to {out}."
+        f"Copied {len(copied.queries)} {copied.source.title} tables from the schema {copied.schema} to {out}."
     )
     if copied.left_out:
         print(f"Optional, and absent or withheld: {', '.join(copied.left_out)}.")

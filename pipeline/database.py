@@ -21,33 +21,33 @@ def literal_paths(paths: Iterable[Path]) -> list[str]:
     return [glob.escape(str(path)) for path in paths]
 
 
+_MACROS = Sql("macros")
+
+
 class Database:
     def __init__(self, connection: duckdb.DuckDBPyConnection, values: Mapping[str, Any]) -> None:
         self.connection = connection
         self.values = values
 
-    def execute(self, sql: str, **values: Any) -> duckdb.DuckDBPyConnection:
+    def execute(self, sql: Sql | str, **values: Any) -> duckdb.DuckDBPyConnection:
         """Run `sql` with whichever of these and of the connection's values it names."""
-        return self.connection.execute(sql, self._bound(sql, values))
+        return self.connection.execute(_text(sql), self._bound(sql, values))
 
-    def arrow(self, sql: str, **values: Any) -> Any:
-        return self.connection.sql(sql, params=self._bound(sql, values)).to_arrow_table()
+    def arrow(self, sql: Sql | str, **values: Any) -> Any:
+        return self.connection.sql(_text(sql), params=self._bound(sql, values)).to_arrow_table()
 
-    def _bound(self, sql: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    def _bound(self, sql: Sql | str, values: Mapping[str, Any]) -> dict[str, Any]:
         known = {**self.values, **values}
-        return {name: known[name] for name in parameters(sql)}
+        return {name: known[name] for name in parameters(_text(sql))}
 
-    def query(self, file: str, **values: Any) -> duckdb.DuckDBPyConnection:
-        return self.execute(read_sql(file), **values)
-
-    def row(self, file: str, **values: Any) -> tuple[Any, ...]:
-        (row,) = self.query(file, **values).fetchall()
+    def row(self, sql: Sql | str, **values: Any) -> tuple[Any, ...]:
+        (row,) = self.execute(sql, **values).fetchall()
         return row
 
-    def counts(self, file: str, **values: Any) -> Tree:
+    def counts(self, sql: Sql) -> Tree:
         """A query of labels, a count and its patients, as a tree of counts by label."""
         tree: Tree = {}
-        for *labels, last, value, patients in self.query(file, **values).fetchall():
+        for *labels, last, value, patients in self.execute(sql).fetchall():
             branch = tree
             for label in labels:
                 branch = branch.setdefault(str(label), {})
@@ -57,21 +57,20 @@ class Database:
     def view(self, name: str, paths: Iterable[Path]) -> None:
         self.connection.read_parquet(literal_paths(paths), hive_partitioning=False).create_view(name)
 
-    def create(self, file: str, stored: bool = False) -> None:
-        """Let later queries read a file's result: as a view, or if it is read often or has parameters, as a table.
-
-        A file in `types` lists the values of an enum.
-        """
-        sql = read_sql(file)
-        if file.startswith("types/"):
-            self.execute(f"CREATE TYPE {relation_name(file)} AS ENUM ({sql})")
+    def create(self, sql: Sql, stored: bool = False) -> None:
+        """Let later queries read a file's result: as a view, or if it is read often or has parameters, as a table."""
+        if sql.is_enum:
+            self.execute(f"CREATE TYPE {sql.name} AS ENUM ({sql.text})")
         else:
-            kind = "TABLE" if stored or parameters(sql) else "VIEW"
-            self.execute(f"CREATE TEMP {kind} {relation_name(file)} AS\n{sql}")
+            self.execute(f"CREATE TEMP {'TABLE' if stored or parameters(sql.text) else 'VIEW'} {sql.name} AS {sql.text}")
 
-    def write(self, select: str, path: Path, **values: Any) -> None:
+    def write(self, select: Sql | str, path: Path, **values: Any) -> None:
         options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER FALSE"
-        self.execute(f"COPY ({select}\n) TO $target ({options})", target=str(path), **values)
+        self.execute(f"COPY ({_text(select)}\n) TO $target ({options})", target=str(path), **values)
+
+
+def _text(sql: Sql | str) -> str:
+    return sql.text if isinstance(sql, Sql) else sql
 
 
 @contextmanager
@@ -92,7 +91,7 @@ def connect(
     )
     work.scratch.mkdir(exist_ok=True)
     try:
-        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false;" + read_sql("macros"))
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false;" + _MACROS.text)
         database = Database(connection, values)
         for name, files in (tables or {}).items():
             database.view(name, files.paths)

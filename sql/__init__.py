@@ -1,46 +1,43 @@
-"""Every table transformation.
+"""Every table transformation, one SELECT a file, in folders that are named as those of the pipeline.
 
-`mimic3`, `mimic4` and `omop` map a source to the common tables, and `mimic` holds what the first two share. `study` and
-`codes` hold all that follows. Tables named `raw_*` are the user's, as read.
+Tables named `raw_*` are the user's, as read. `sources/<name>` turns them into the `recorded_*` tables, whose columns
+`sources/contract` describes. Nothing after that knows the format.
 """
 
-import re
-from functools import cache
-from importlib.resources import files
+_FOLDER = Path(__file__).parent
 
-_NEEDS = {"sources/mimic/recorded_events": ("billed", "orders"), "sources/mimic/billing_codes": ("billed",)}
+
+@dataclass(frozen=True)
+class Sql:
+    """One SQL file."""
+
+    file: str | Path
+    """Its path in this package, without `.sql`. For a file of your own, its whole path."""
+    alias: str | None = None
+    """What later files call its result, if not the file's name."""
+    drops_rows: bool = False
+    """It has the columns `origin`, `dropped` and `repaired`. Its rows are counted, and later files see those kept."""
+    is_enum: bool = False
+    """It lists the values of a type."""
+
+    @property
+    def path(self) -> Path:
+        return self.file if isinstance(self.file, Path) else _FOLDER / f"{self.file}.sql"
+
+    @property
+    def name(self) -> str:
+        return self.alias or self.path.stem
+
+    @property
+    def text(self) -> str:
+        """Without its comments, so that a change to one rebuilds nothing."""
+        return _read(self.path)
 
 
 @cache
-def read_sql(file: str) -> str:
-    """The text of a file, named by its path without `.sql`."""
-    return files(__name__).joinpath(f"{file}.sql").read_text(encoding="utf-8")
+def _read(path: Path) -> str:
+    return re.sub(r"(?m)^\s*--.*\n", "", path.read_text(encoding="utf-8"))
 
 
-def source_sql(format: str, name: str) -> list[str]:
-    """The files, in order, that make the table `name` from an extract of this format."""
-    own = f"{format}/{name}"
-    file = own if files(__name__).joinpath(f"{own}.sql").is_file() else f"mimic/{name}"
-    return [*(f"{format}/{needed}" for needed in _NEEDS.get(file, ())), file]
-
-
-def relation_name(file: str) -> str:
-    """What later files call this one's result: its name, or that of the folder of alternatives that it is in."""
-    return file.split("/")[1]
-
-
-def parameters(sql: str) -> set[str]:
-    return set(re.findall(r"\$([a-z]\w*)", _without_comments(sql)))
-
-
-def words(sql: str) -> set[str]:
-    return set(re.findall(r"\w+", _without_comments(sql)))
-
-
-def sources(sql: str) -> set[str]:
-    """The tables that a query reads."""
-    return set(re.findall(r"(?:FROM|JOIN)\s+(\w+)", _without_comments(sql)))
-
-
-def _without_comments(sql: str) -> str:
-    return re.sub(r"(?m)^\s*--.*", "", sql)
+def parameters(text: str) -> set[str]:
+    return set(re.findall(r"\$([a-z]\w*)", text))

@@ -52,7 +52,7 @@ def build(source, out, assets, log, fatal_change):
     JobRunner.run = noted
     sys.addaudithook(die_on_cue)
     study = Build(source, out, **SETTINGS)
-    with study.study.hold():
+    with study.builder.lock():
         study.make(*assets)
     note(f"changes {next(changes)}")
 

@@ -1,4 +1,4 @@
-"""The dates that an OMOP extract covers: its data start, its data end, and gaps in what it records."""
+"""The dates that an extract covers: its data start, its data end, and gaps in what it records."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -23,14 +23,14 @@ _WITH_GAPS = ("any", "stay", "unplanned_stay", "death", "dx", "px", "rx")
 Row = tuple[str, date, int]
 
 
-@stage("cohort", deps=(patients, observation_periods, visits, stays, events), settings=("task",))
+@stage("patients", "observation_periods", "visits", "stays", "events", settings=("task",), record=DataDates)
 def data_end(plan: Plan) -> list[Job]:
-    """The first and last day on which the extract is complete, and any gaps between. MIMIC has no common calendar."""
+    """The first and last day on which the extract is complete, and any gaps between. Empty if dates are shifted."""
     start, end = plan.settings.task.data_start, plan.settings.task.data_end
-    if number(plan[observation_periods].statistics["rows"]):
-        buckets = [query(plan, ["cohort/record_days"], (), at, {}) for at in range(plan.buckets)]
+    if rows_of(plan["observation_periods"]):
+        buckets = [Chain.of([Sql("cohort/record_days")], plan.tables(bucket=at), {}) for at in range(plan.buckets)]
         return [job("all", _find_dates, buckets, start, end)]
-    if plan.format == "omop" and not end:
+    if plan.source.real_dates and not end:
         raise EhrvecError(
             "observation_period has no usable row, so nothing tells until when patients are followed. Fill the table, "
             "or set task.data_end to the last day on which the extract is complete."
@@ -43,8 +43,8 @@ def _given_dates(work: Work, start: date | None, end: date | None) -> Tree:
     return dates | {"shown": dates, "gaps": {}}
 
 
-def _find_dates(work: Work, buckets: list[Query], start: date | None, end: date | None) -> Tree:
-    calendar = _Calendar(row for rows in work.map(_record_days, buckets) for row in rows)
+def _find_dates(work: Work, buckets: list[Chain], start: date | None, end: date | None) -> Tree:
+    calendar = _Calendar(row for rows in work.map(last_rows, buckets) for row in rows)
     first = calendar.position(start) if start else calendar.data_start()
     last = calendar.position(end) if end else calendar.data_end()
     if first > last:
@@ -65,13 +65,8 @@ def _find_dates(work: Work, buckets: list[Query], start: date | None, end: date 
     return {"data_start": calendar.day(first), "data_end": calendar.day(last), "shown": shown, "gaps": gaps}
 
 
-def _record_days(work: Work, asked: Query) -> list[Row]:
-    with connect(work, asked.tables) as database:
-        return database.query(*asked.steps).fetchall()
-
-
 class _Calendar:
-    """The series of `study/record_days.sql`, a number a day from the earliest date in any to the latest."""
+    """The series of `cohort/record_days.sql`, a number a day from the earliest date in any to the latest."""
 
     def __init__(self, rows: Iterable[Row]) -> None:
         self._amounts: dict[str, dict[int, int]] = {}

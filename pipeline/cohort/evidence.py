@@ -12,7 +12,7 @@ from ehrvec.pipeline.cohort.recording import FEWEST
 from ehrvec.pipeline.tables.chains import Query, first_row, query
 from ehrvec.pipeline.tokens import KINDS
 
-MATCHED = Check(
+OUTCOME_CODES_OCCUR = Check(
     "outcome_codes_occur", "Each of the task's outcome codes occurs in the extract.", blocking=False
 ).only_if(lambda plan, limits: plan.settings.task.outcome_codes)
 MOST_UNTYPED, MOST_UNCODED = 0.01, 0.05
@@ -21,47 +21,50 @@ FEWEST_DEATHS, FEWEST_OUTSIDE_HOSPITAL = 10, 0.1
 
 def require_evidence(plan: Plan, task: Task, values: Tree) -> list[Job]:
     """Refuses what shows in the manifests at once, and returns the jobs that look into the tables."""
-    if task.index in ("periodic", "first_year") and not number(plan[observation_periods].statistics["rows"]):
+    if task.index in ("periodic", "first_year") and not rows_of(plan["observation_periods"]):
         raise EhrvecError(
             f"The task {task.name} takes its index dates from observation_period, which has no usable row. Fill the "
             "table, or choose a task that is indexed at discharge."
         )
     if task.outcome == "unplanned_stay":
         _require_unplanned(plan, task)
+
+    def chain(*steps: Sql) -> Chain:
+        return Chain.of(steps, plan.tables(), values)
+
+    jobs = []
     if task.outcome == "death":
-        return [job("deaths", _require_deaths, query(plan, ["cohort/death_records"], (), None, values), task.name)]
+        jobs.append(job("deaths", _require_deaths, chain(Sql("cohort/death_records")), task.name))
     if task.outcome == "codes":
-        chains = ["cohort/outcomes/codes", "cohort/unmatched_codes"], ["cohort/outcome_vocabularies"]
-        jobs = [job("outcome codes", _require_codes, *(query(plan, steps, (), None, values) for steps in chains))]
-        if plan.format != "omop" and any(entry.startswith("dx/") for entry in task.outcome_codes):
-            jobs.append(job("coded stays", _require_coded_stays, query(plan, ["cohort/uncoded_stays"], (), None, {})))
-        return jobs
-    return []
+        entries = chain(Sql("cohort/outcomes/codes", "outcomes"), Sql("cohort/unmatched_codes"))
+        jobs.append(job("outcome codes", _require_codes, entries, chain(Sql("cohort/outcome_vocabularies"))))
+    if plan.source.bills_every_stay and any(entry.startswith("dx/") for entry in task.outcome_codes):
+        jobs.append(job("coded stays", _require_coded_stays, chain(Sql("cohort/uncoded_stays"))))
+    return jobs
 
 
 def outcome_gaps(plan: Plan, task: Task) -> list[list[str]]:
     """The first and last day of each stretch in which the extract does not record what the outcome is made from."""
     series = sorted({entry[:2] for entry in task.outcome_codes}) or [str(task.outcome)]
-    return [gap for name in ("any", *series) for gap in plan[data_end].statistics["gaps"].get(name, [])]
+    return [gap for name in ("any", *series) for gap in DataDates.of(plan).gaps.get(name, [])]
 
 
 def _require_unplanned(plan: Plan, task: Task) -> None:
-    found, by_type = plan[stays].statistics, plan[visits].statistics.get("by_type", {})
-    untyped = number(by_type.get("not recorded", {}).get("visits", count(0)))
-    if untyped > MOST_UNTYPED * number(plan[visits].statistics["rows"]):
+    stays, visits = StayCounts.of(plan), VisitCounts.of(plan)
+    if number(visits.by_type.get("not recorded", {}).get("visits", NONE)) > MOST_UNTYPED * number(visits.rows):
         raise EhrvecError(
             f"The task {task.name} predicts unplanned stays, and over 1% of admissions have no admission_type to tell "
             "them by. Export the table with that column filled, or choose a task that counts every stay."
         )
-    if number(found["rows"]) >= FEWEST and "unplanned" not in found:
+    if number(stays.rows) >= FEWEST and not number(stays.unplanned):
         raise EhrvecError(
             f"The task {task.name} predicts unplanned stays, and no stay of this extract is marked as an emergency, so "
             "every label would be false. Add the emergency visits, or choose a task that counts every stay."
         )
 
 
-def _require_deaths(work: Work, asked: Query, task: str | None) -> Tree:
-    deaths, outside_hospital = first_row(work, asked)
+def _require_deaths(work: Work, asked: Chain, task: str | None) -> Tree:
+    [(deaths, outside_hospital)] = last_rows(work, asked)
     if not deaths:
         raise EhrvecError(
             f"The task {task} predicts death, and this extract has no death records, so every label would be false. "
@@ -75,8 +78,8 @@ def _require_deaths(work: Work, asked: Query, task: str | None) -> Tree:
     return {}
 
 
-def _require_coded_stays(work: Work, asked: Query) -> Tree:
-    stays, uncoded = first_row(work, asked)
+def _require_coded_stays(work: Work, asked: Chain) -> Tree:
+    [(stays, uncoded)] = last_rows(work, asked)
     if uncoded > max(MOST_UNCODED * stays, FEWEST):
         raise EhrvecError(
             "The task predicts a diagnosis, and over 5% of stays have none, although every stay of this format is "
@@ -85,8 +88,8 @@ def _require_coded_stays(work: Work, asked: Query) -> Tree:
     return {}
 
 
-def _require_codes(work: Work, entries: Query, vocabularies: Query) -> Tree:
-    (unmatched, unrecorded), (passed_over,) = first_row(work, entries), first_row(work, vocabularies)
+def _require_codes(work: Work, entries: Chain, vocabularies: Chain) -> Tree:
+    [(unmatched, unrecorded)], [(passed_over,)] = last_rows(work, entries), last_rows(work, vocabularies)
     for name in passed_over or ():
         if name.endswith("/OMOP"):
             raise EhrvecError(
@@ -106,4 +109,4 @@ def _require_codes(work: Work, entries: Query, vocabularies: Query) -> Tree:
     said = f"No code of this extract matches {', '.join(unmatched or ())} in task.outcome_codes."
     if len(unmatched or ()) == len(entries.values["outcome_codes"]):
         raise EhrvecError(f"{said} Every label would be false. The table `codes` has the extract's tokens.")
-    return {"warnings": {MATCHED.name: said} if unmatched else {}}
+    return OUTCOME_CODES_OCCUR.warning(said if unmatched else None)

@@ -17,8 +17,6 @@ from typing import Any, cast
 from filelock import Timeout
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.settings.section import Format
 from ehrvec.pipeline.engine.access import restrict, with_folders
 from ehrvec.pipeline.engine.keys import code_digest
 from ehrvec.pipeline.engine.disk import copy, link
@@ -34,6 +32,10 @@ from ehrvec.pipeline.engine.stage import Check, Job, Plan, Skip, Stage, add_up
 from ehrvec.pipeline.engine.work import Pool, Progress, Work, local_pool, no_progress
 from ehrvec.pipeline.engine.staging import PART, PARTS, JobRunner, clear_leftovers
 
+if TYPE_CHECKING:
+    from ehrvec.pipeline.settings import Settings
+    from ehrvec.pipeline.sources.source import Source
+
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -43,7 +45,6 @@ class Built:
     status: str
     """built, up to date, reused, or skipped with the reason."""
     seconds: float
-    synthetic: bool
     checks: tuple[Check, ...]
     """Those that ran."""
     kept: Path | None
@@ -51,16 +52,19 @@ class Built:
 
 
 @dataclass(frozen=True)
-class Study:
+class Builder:
     """An output folder that is open for building, with its settings resolved."""
 
-    settings: Settings
-    format: Format
+    settings: "Settings"
+    source: "Source"
     buckets: int
+    graph: Mapping[str, Stage]
+    check_declarations: Callable[[Stage, Output], None]
+    """Raises unless what a stage made has the statistics and the columns that it declares."""
 
-    def hold(self, owner: str | None = None) -> AbstractContextManager[None]:
+    def lock(self, owner: str | None = None) -> AbstractContextManager[None]:
         """Lock the output folder for a run. Processes that give the same `owner`, such as a run id, share it."""
-        return hold(self.settings.out, owner)
+        return lock_for_run(self.settings.out, owner)
 
     def build(self, stage: Stage, progress: Progress = no_progress) -> Built:
         out = self.settings.out
@@ -69,18 +73,18 @@ class Study:
             try:
                 with lock(out, f"{stage.name}.lock", blocking=False):
                     (staging / PARTS).mkdir(parents=True, exist_ok=True)
-                    with publishing(out):
+                    with publishing_lock(out):
                         recover(out / stage.name, staging)
                     clear_leftovers(staging)
-                    built = _Builder(self, stage, staging, progress).build()
+                    built = _StageRun(self, stage, staging, progress).build()
                     shutil.rmtree(staging)
                     return built
             except Timeout:
                 raise EhrvecError(f"{out}: another run is building {stage.name}. Wait for it to end.") from None
 
     def plan(self, stage: Stage) -> Plan:
-        outputs = read_outputs(self.settings.out, *(dep.name for dep in stage.deps))
-        now = self.dump(*Settings.model_fields)
+        outputs = read_outputs(self.settings.out, *stage.deps)
+        now = self.dump(*type(self.settings).model_fields)
         for output in outputs.values():
             if changed := next(_differences(output.manifest.settings, now), None):
                 raise EhrvecError(
@@ -89,12 +93,16 @@ class Study:
                     f"first kept in {self.settings.out / EARLIER}."
                 )
         declared = SimpleNamespace(**{name: getattr(self.settings, name) for name in stage.settings})
-        deps = {dep.name: outputs[dep.name] for dep in stage.deps}
-        return Plan(cast(Settings, declared), self.format, self.buckets, self.settings.out, deps, outputs)
+        deps = {name: outputs[name] for name in stage.deps}
+        return Plan(cast("Settings", declared), self.source, self.buckets, self.settings.out, deps)
 
-    def dump(self, *sections: str) -> dict[str, Any]:
+    def dump(self, *sections: str) -> Tree:
         """Some of the settings as a manifest records them. The source is part of the folder's identity instead."""
         return self.settings.model_dump(mode="json", include=set(sections) - {"source"})
+
+
+def job_key(stage: Stage, job: Job) -> str:
+    return key_of(stage.name, job.name, job.make, job.args, job.kwargs, job.also_keyed_by)
 
 
 def _differences(before: Mapping[str, Any], now: Mapping[str, Any], section: str = "") -> Iterator[str]:
@@ -106,23 +114,23 @@ def _differences(before: Mapping[str, Any], now: Mapping[str, Any], section: str
             yield f"{section}{name} was {json.dumps(was)}, and is now {json.dumps(value)}"
 
 
-class _Builder:
-    def __init__(self, study: Study, stage: Stage, staging: Path, progress: Progress) -> None:
-        self.stage, self.staging, self.progress = stage, staging, progress
+class _StageRun:
+    def __init__(self, builder: Builder, stage: Stage, staging: Path, progress: Progress) -> None:
+        self.builder, self.stage, self.staging, self.progress = builder, stage, staging, progress
         self.started = time.perf_counter()
-        self.compute = study.settings.compute
+        self.compute = builder.settings.compute
         self.workers = self.compute.workers or min(CORES, 8)
-        self.plan = study.plan(stage)
-        self.folder = study.settings.out / stage.name
-        self.reused_build = study.settings.reuse and study.settings.reuse / stage.name
+        self.plan = builder.plan(stage)
+        self.folder = builder.settings.out / stage.name
+        self.reused_build = builder.settings.reuse and builder.settings.reuse / stage.name
         self.kept: Path | None = None
         self.current = Manifest.read(self.folder / MANIFEST)
-        inputs = {name: output.manifest.version for name, output in self.plan.outputs.items()}
-        self.blank = Manifest(inputs=inputs, settings=study.dump(*stage.settings))
+        inputs = {name: output.manifest.version for name, output in self.plan.items()}
+        self.blank = Manifest(inputs=inputs, settings=builder.dump(*stage.settings))
 
     def build(self) -> Built:
         try:
-            reasons = [output.skipped for output in self.plan.outputs.values() if output.skipped]
+            reasons = [output.skipped for output in self.plan.values() if output.skipped]
             if reasons and not self.stage.runs_after_skips:
                 raise Skip(reasons[0])
             return self._build(self.stage.plan(self.plan))
@@ -134,18 +142,16 @@ class _Builder:
 
     def _built(self, manifest: Manifest, status: str) -> Built:
         output = Output(self.stage.name, self.folder, manifest)
-        synthetic = self.plan.lineage.get("extract", output).statistics.get("synthetic", False)
         ran = () if output.skipped else tuple(check for check in self.stage.checks if check.applies(self.plan, output))
-        return Built(output, status, round(time.perf_counter() - self.started, 2), synthetic, ran, self.kept)
+        return Built(output, status, round(time.perf_counter() - self.started, 2), ran, self.kept)
 
     def _build(self, jobs: Sequence[Job]) -> Built:
-        code = code_digest(self.stage.plan.__module__)
-        keys = {job.name: digest([code, self.stage.name, job.name, job.args, job.kwargs]) for job in jobs}
-        found = self._finished(keys)
-        current = self.current
-        if current and keys.keys() == found.keys() == current.parts.keys() and not current.skipped:
+        keys = {job.name: job_key(self.stage, job) for job in jobs}
+        found, current = self._finished(keys), self.current
+        manifest = self.blank.model_copy(update={"validated_by": key_of(self.stage.validate, self.plan.source)})
+        if current and keys.keys() == found.keys() == current.parts.keys():
             unchanged = all(folder == self.folder for folder, _ in found.values())
-            if unchanged and (current.inputs, current.settings) == (self.blank.inputs, self.blank.settings):
+            if unchanged and current.model_copy(update={"parts": {}, "statistics": {}}) == manifest:
                 return self._built(current, "up to date")
 
         missing = [job for job in jobs if job.name not in found]
@@ -154,26 +160,27 @@ class _Builder:
                 made = self._run(missing, keys, Path(scratch))
             found |= {name: (self.staging / PARTS / part.key, part) for name, part in made.items()}
         staged = self._staged()
-        parts = {job.name: self._gather(*found[job.name], staged) for job in jobs}
-        facts = add_up(part.statistics for part in parts.values())
-        manifest = self.blank.model_copy(update={"parts": parts, "facts": facts})
-        if self.stage.review:
-            work = Work(staged, self.staging / "review", self.workers, self.compute.worker_memory_mb)
+        manifest.parts = {job.name: self._gather(*found[job.name], staged) for job in jobs}
+        manifest.statistics = add_up(part.statistics for part in manifest.parts.values())
+        output = Output(self.stage.name, staged, manifest)
+        if self.stage.validate:
+            work = Work(staged, self.staging / "validate", self.workers, self.compute.worker_memory_mb)
             work.scratch.mkdir()
-            manifest.statistics = self.stage.review(self.plan, work, Output(self.stage.name, staged, manifest))
+            manifest.statistics |= self.stage.validate(self.plan, work, output)
+        self.builder.check_declarations(self.stage, output)
         reused = any(folder == self.reused_build for folder, _ in found.values())
         self._publish(staged, manifest)
         return self._built(manifest, "built" if missing else "reused" if reused else "up to date")
 
     def _finished(self, keys: dict[str, str]) -> dict[str, tuple[Path, Part]]:
         """Parts that need no work: published already, left by an interrupted run, or in the folder to reuse."""
-        donated = Manifest.read(self.reused_build / MANIFEST) if self.reused_build else None
+        reusable = Manifest.read(self.reused_build / MANIFEST) if self.reused_build else None
         found = {}
         for name, key in keys.items():
             for folder, part in [
                 (self.folder, self.current.parts.get(name) if self.current else None),
                 (self.staging / PARTS / key, Part.read(self.staging / PARTS / key / PART)),
-                (self.reused_build, donated.parts.get(name) if donated else None),
+                (self.reused_build, reusable.parts.get(name) if reusable else None),
             ]:
                 if folder and part and part.key == key and part.is_in(folder):
                     found[name] = folder, part
@@ -185,7 +192,7 @@ class _Builder:
         for job in jobs:
             shutil.rmtree(parts / keys[job.name], ignore_errors=True)
         pool, jobs_pool = self._pools(scratch)
-        bench = JobRunner(parts, scratch, inputs, self.workers, self.compute.worker_memory_mb, jobs_pool)
+        runner = JobRunner(parts, scratch, inputs, self.workers, self.compute.worker_memory_mb, jobs_pool)
         shares = dict.fromkeys((job.name for job in jobs), 0.0)
 
         def progress(name: str, done: int, total: int) -> None:
@@ -194,7 +201,7 @@ class _Builder:
 
         remote = bool(self.compute.scheduler)
         heard = {name: no_progress if remote else partial(progress, name) for name in shares}
-        calls = {job.name: partial(bench.run, job, keys[job.name], heard[job.name]) for job in jobs}
+        calls = {job.name: partial(runner.run, job, keys[job.name], heard[job.name]) for job in jobs}
         at_once = min(self.workers, len(jobs)) if self.stage.parallel else 1
         made = {}
         with ExitStack() as stack:
@@ -235,6 +242,7 @@ class _Builder:
     def _publish(self, staged: Path, manifest: Manifest) -> None:
         manifest.write(staged / MANIFEST)
         restrict(with_folders(staged, [MANIFEST, *manifest.files]), self.compute.group_access)
-        out = self.plan.out
-        with publishing(out), keeping_earlier(out, self.stage.name, manifest, self.compute.group_access) as self.kept:
+        out, kinds = self.plan.out, {name: stage.kept_as for name, stage in self.builder.graph.items() if stage.kept_as}
+        keeping = keeping_earlier(out, self.stage.name, manifest, kinds, self.compute.group_access)
+        with publishing_lock(out), keeping as self.kept:
             publish(staged, self.folder, self.staging)

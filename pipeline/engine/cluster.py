@@ -26,7 +26,7 @@ SECONDS_TO_WAIT_FOR_A_WORKER = 60
 
 
 def _code() -> str:
-    return digest([whole_digest(), sys.version_info[:2]])
+    return digest([installation_digest(), sys.version_info[:2]])
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""Writing files so that a power cut cannot leave a name without its bytes."""
+"""Writing files so that a power cut cannot leave a name without its bytes, and the file system's errors."""
 
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -36,3 +37,14 @@ def link(path: Path, target: Path) -> None:
         os.link(path, target, follow_symlinks=False)
     except OSError:
         copy(path, target)
+
+
+@contextmanager
+def file_faults(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # NumPy tells of a full disk in words alone.
+        if error.errno in (errno.ENOSPC, errno.EDQUOT) or re.fullmatch(r"\d+ requested and \d+ written", str(error)):
+            raise EhrvecError(f"{out}: the disk is full. Make room and run again.") from None
+        raise EhrvecError(f"{error.filename or out}: {error.strerror or error}.") from None

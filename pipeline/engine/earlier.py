@@ -19,16 +19,14 @@ from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
 from ehrvec.pipeline.engine.output import Published, read_published
 from ehrvec.pipeline.engine.publishing import recover
 
-FITS = {*get_args(ModelName), "visit_embeddings", "treatment_embeddings"}
-RESULTS = FITS | {"evaluation", "private", "report", "model"}
-PIN = "frozen_model"
-"""Another pinned model is another risk list. In a validation it changes the fit too, which is then kept."""
+Kinds = Mapping[str, Keeping]
+"""The assets that are fits or results."""
 
 _RESERVE = "earlier_study"
 
 
 @contextmanager
-def keeping_earlier(out: Path, asset: str, new: Manifest, group_access: bool) -> Iterator[Path | None]:
+def keeping_earlier(out: Path, asset: str, new: Manifest, kinds: Kinds, group_access: bool) -> Iterator[Path | None]:
     """The block replaces `asset`. Gives the folder in which the study was kept, if it was.
 
     New settings can leave an asset's contents as they are, and still change a later asset. So the study is first
@@ -40,25 +38,25 @@ def keeping_earlier(out: Path, asset: str, new: Manifest, group_access: bool) ->
         return
     before = read_published(out)
     after = before | {asset: (new, new.version)}
-    if asset in _at_risk(out, before):
-        if asset != PIN and before[asset][1] != new.version:
+    if asset in _at_risk(out, before, kinds):
+        if before[asset][1] != new.version:
             if reserve.exists():
                 kept = _keep(out, reserve, group_access)
             # Results may have been added since the reserve was made.
-            if not kept or asset in _at_risk(out, before):
+            if not kept or asset in _at_risk(out, before, kinds):
                 _link_study(out, reserve)
                 kept = _keep(out, reserve, group_access)
-        elif not reserve.exists() and not _agree(after):
+        elif not reserve.exists() and not _agree(after, kinds):
             _link_study(out, reserve)
     yield kept
-    if reserve.exists() and _agree(after):
+    if reserve.exists() and _agree(after, kinds):
         shutil.rmtree(reserve.rename(_draft(out)))
 
 
-def _at_risk(out: Path, published: Published) -> set[str]:
+def _at_risk(out: Path, published: Published, kinds: Kinds) -> set[str]:
     """The results that no earlier study holds, and all that they were built from."""
-    results = {name: version for name, (made, version) in published.items() if name in RESULTS and not made.skipped}
-    if not results.keys() & FITS:
+    results = {name: version for name, (made, version) in published.items() if name in kinds and not made.skipped}
+    if "fit" not in map(kinds.get, results):
         return set()
     for folder in earlier_studies(out):
         held = read_published(folder, results)
@@ -71,10 +69,10 @@ def _with_inputs(published: Published, names: set[str]) -> set[str]:
     return names if inputs <= names else _with_inputs(published, names | inputs)
 
 
-def _agree(published: Published) -> bool:
+def _agree(published: Published, kinds: Kinds) -> bool:
     """Whether the results and their inputs were built from each other, and with the same settings."""
     settings: dict[str, Any] = {}
-    for name in _with_inputs(published, published.keys() & RESULTS):
+    for name in _with_inputs(published, published.keys() & kinds.keys()):
         manifest, _ = published[name]
         if any(published[dep][1] != version for dep, version in manifest.inputs.items() if dep in published):
             return False

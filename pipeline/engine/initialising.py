@@ -1,4 +1,4 @@
-"""Taking a folder for a study's outputs."""
+"""Making a folder the output folder of a study."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def initialise(out: Path, wanted: Identity, group_access: bool = False) -> Ident
     if _holds_other_files(out) and not (out / IDENTITY).exists():
         raise EhrvecError(f"{out} holds files that ehrvec did not make. Choose a new or empty output folder.")
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with entrance(out):
+    with entry_lock(out):
         held = read_identity(out) if (out / IDENTITY).exists() else None
         if held and any(out.glob(f"*/{MANIFEST}")):
             _refuse_another_study(out, held, wanted)

@@ -24,21 +24,21 @@ def lock(out: Path, name: str, blocking: bool = True) -> FileLock:
     return FileLock(out / WORK / name, blocking=blocking, mode=0o600, thread_local=False)
 
 
-def entrance(out: Path) -> FileLock:
+def entry_lock(out: Path) -> FileLock:
     """Held for a moment by whoever looks for other runs, so that two never find the folder free at once."""
     return lock(out, "entrance.lock")
 
 
-def publishing(out: Path) -> FileLock:
+def publishing_lock(out: Path) -> FileLock:
     """Held while an asset's folder is swapped, so that steps that run side by side never see it absent."""
     return lock(out, "publishing.lock")
 
 
 @contextmanager
-def hold(out: Path, owner: str | None = None) -> Iterator[None]:
+def lock_for_run(out: Path, owner: str | None = None) -> Iterator[None]:
     """Keep other owners out of `out`, or raise EhrvecError at once if one is in it."""
     run = digest(owner or uuid4().hex)
-    with file_faults(out), entrance(out):
+    with file_faults(out), entry_lock(out):
         refuse_other_runs(out, run)
         own = lock(out, f"{run}.{uuid4().hex}.hold")
         own.acquire()

@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from ehrvec.pipeline.engine.disk import replace_text
 
@@ -16,14 +16,11 @@ from ehrvec.pipeline.engine.disk import replace_text
 MANIFEST = "_manifest.json"
 
 Tree = dict[str, Any]
+"""Nested plain values, as JSON holds them."""
 
 
-def digest(value: object) -> str:
-    """A hash of plain data, settings and dataclasses. Fields with `compare=False`, such as locations, do not count."""
-    return hashlib.sha256(json.dumps(value, default=_plain, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """Of settings, dates and dataclasses. Fields with `compare=False`, such as locations, do not count."""
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.compare}
     if isinstance(value, BaseModel):
@@ -31,6 +28,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
     raise TypeError(f"a {type(value).__name__} cannot be part of a key")
+
+
+def digest(value: object, as_plain: Callable[[Any], Any] = plain) -> str:
+    return hashlib.sha256(json.dumps(value, default=as_plain, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def seed_for(*names: object) -> int:
@@ -55,7 +56,7 @@ class Record(BaseModel):
             return None
 
     def write(self, path: Path) -> None:
-        replace_text(path, self.model_dump_json(indent=1))
+        replace_text(path, self.model_dump_json(indent=1, by_alias=True))
 
 
 class File(BaseModel):
@@ -77,12 +78,16 @@ class File(BaseModel):
         return stat.st_size == self.size and (stat.st_mtime_ns == self.modified_ns or sha256(path) == self.sha256)
 
 
+# The files of format 1 call the statistics `facts`.
+_Statistics = Annotated[Tree, Field(validation_alias=AliasChoices("statistics", "facts"), serialization_alias="facts")]
+
+
 class Part(Record):
     """What one job made: a bucket, a source table or a fit."""
 
     key: str
     files: dict[str, File]
-    facts: Tree
+    statistics: _Statistics
 
     def is_in(self, folder: Path) -> bool:
         return all(file.is_at(folder / name) for name, file in self.files.items())
@@ -93,8 +98,10 @@ class Manifest(Record):
     """The version of each asset that this one was built from."""
     settings: Mapping[str, Any]
     parts: dict[str, Part] = {}
-    facts: Tree = {}
+    statistics: _Statistics = {}
     skipped: str | None = None
+    validated_by: str = ""
+    """A digest of the code that checked it."""
 
     @property
     def files(self) -> dict[str, File]:

@@ -72,7 +72,7 @@ class Output:
     manifest: Manifest
 
     @property
-    def facts(self) -> Tree:
+    def statistics(self) -> Tree:
         return self.manifest.statistics
 
     @property
@@ -107,11 +107,7 @@ class Output:
         return self.tables(bucket)[self.name]
 
 
-def recorded_settings(outputs: Mapping[str, Output]) -> Settings:
-    """The settings that these assets were built with."""
-    return Settings.model_validate(
-        {name: value for output in outputs.values() for name, value in output.manifest.settings.items()}
-    )
+Outputs = Mapping[str, Output]
 
 
 def out_of_date(out: Path) -> list[str]:

@@ -4,19 +4,15 @@ A job is a function with its arguments, and its key is a hash of those arguments
 else, so a key cannot miss an input.
 """
 
-import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import reduce
 from inspect import cleandoc
-from pathlib import Path
-from typing import Any, Concatenate, ParamSpec
+from typing import Concatenate, ParamSpec, TypedDict, Unpack
 
-from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.settings.section import Format
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import NO_FILES, Files, Output
-from ehrvec.pipeline.engine.work import Work
+from pydantic import BaseModel
+
+if TYPE_CHECKING:
+    from ehrvec.pipeline.settings import Settings
+    from ehrvec.pipeline.sources.source import Source
 
 P = ParamSpec("P")
 
@@ -29,8 +25,11 @@ class Skip(Exception):
 class Job:
     name: str
     make: Callable[..., Tree]
+    """Fills the work's folder, and returns statistics."""
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
+    also_keyed_by: object = None
+    """What its arguments stand for and do not show, such as the code of a class that it imports by name."""
 
 
 def job(name: str, make: Callable[Concatenate[Work, P], Tree], /, *args: P.args, **kwargs: P.kwargs) -> Job:
@@ -39,7 +38,7 @@ def job(name: str, make: Callable[Concatenate[Work, P], Tree], /, *args: P.args,
 
 @dataclass(frozen=True)
 class Check:
-    """A blocking check fails by raising CheckFailedError. Another fails by an entry in the facts' `warnings`."""
+    """A blocking check fails by raising CheckFailedError. Another fails by a `warning` in the statistics."""
 
     name: str
     description: str
@@ -50,43 +49,53 @@ class Check:
     def only_if(self, applies: Callable[["Plan", Output], object]) -> "Check":
         return replace(self, applies=lambda plan, built: applies(plan, built) and self.applies(plan, built))
 
+    def warning(self, message: str | None) -> Tree:
+        return {"warnings": {self.name: message}} if message else {}
+
 
 @dataclass(frozen=True)
-class Plan:
-    """What a stage may look at while it plans its jobs: its dependencies and the settings that it declared."""
+class Plan(Mapping[str, Output]):
+    """What a stage may look at while it plans its jobs: its dependencies by name, and the settings that it declared."""
 
-    settings: Settings
-    format: Format
+    settings: "Settings"
+    source: "Source"
     buckets: int
     out: Path
-    outputs: Mapping[str, Output]
-    lineage: Mapping[str, Output]
-    """The dependencies and all that they were built from, for their facts and small files."""
+    outputs: Outputs
 
-    def __getitem__(self, stage: "Stage") -> Output:
-        return self.outputs[stage.name]
+    def __getitem__(self, name: str) -> Output:
+        return self.outputs[name]
 
-    def tables(self, *stages: "Stage", bucket: int | None = None) -> dict[str, Files]:
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.outputs)
+
+    def __len__(self) -> int:
+        return len(self.outputs)
+
+    def tables(self, *names: str, bucket: int | None = None) -> dict[str, Files]:
         """The tables of some dependencies, by default of all. Tables of one name are one table."""
         tables: dict[str, Files] = {}
-        for output in [self[stage] for stage in stages] or self.outputs.values():
-            for name, files in output.tables(bucket).items():
+        for dep in names or self:
+            for name, files in self[dep].tables(bucket).items():
                 tables[name] = tables.get(name, NO_FILES) + files
         return tables
 
 
 def add_up(parts: Iterable[Tree]) -> Tree:
-    """The facts of several parts as one: numbers are summed, mappings merged, and anything else is kept."""
+    """The statistics of several parts as one. Whole numbers are summed and mappings merged; the rest must agree."""
 
     def add(total: Any, more: Any) -> Any:
         if isinstance(total, dict):
             return total | {key: add(total[key], value) if key in total else value for key, value in more.items()}
+        if type(total) is not int and total != more:
+            raise ValueError(f"Two parts give different values of type {type(total).__name__}, which have no sum.")
         return total + more if type(total) is int else total
 
     return dict(reduce(add, parts, {}))
 
 
-Review = Callable[[Plan, Work, Output], Tree]
+Validator = Callable[[Plan, Work, Output], Tree]
+Keeping = Literal["fit", "result"]
 
 
 @dataclass(frozen=True)
@@ -94,30 +103,46 @@ class Stage:
     name: str
     description: str
     plan: Callable[[Plan], Sequence[Job]]
-    group: str
-    deps: tuple["Stage", ...] = field(default=(), repr=False)
+    deps: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
+    """The sections that it reads."""
+    record: type[BaseModel] | None = None
+    """What its statistics hold, if more than any stage's may."""
     kinds: tuple[str, ...] = ("duckdb",)
     checks: tuple[Check, ...] = ()
-    review: Review | None = None
-    """Sees all parts together before they are published, runs the checks that need that, and returns the facts."""
+    validate: Validator | None = None
+    """Sees all parts together before they are published. It runs the checks, and returns further statistics."""
     runs_after_skips: bool = False
     """Runs even if a dependency was skipped. Otherwise it is skipped too, for the same reason."""
     parallel: bool = True
     """Its jobs may run at once. Off for jobs that each use every core."""
+    kept_as: Keeping | None = None
+    """A study that has a fit is kept before any fit or result of it is replaced."""
+    group: str = ""
 
 
-def stage(group: str, **declared: Any) -> Callable[[Callable[[Plan], Sequence[Job]]], Stage]:
+class _Declared(TypedDict, total=False):
+    settings: tuple[str, ...]
+    record: type[BaseModel]
+    kinds: tuple[str, ...]
+    checks: tuple[Check, ...]
+    validate: Validator
+    runs_after_skips: bool
+    parallel: bool
+    kept_as: Keeping
+
+
+def stage(*deps: str, **declared: Unpack[_Declared]) -> Callable[[Callable[[Plan], Sequence[Job]]], Stage]:
     """Declare a stage by the function that plans its jobs. Its name and docstring are the asset's."""
-    return lambda plan: Stage(plan.__name__, cleandoc(plan.__doc__ or ""), plan, group, **declared)
+    return lambda plan: Stage(plan.__name__, cleandoc(plan.__doc__ or ""), plan, deps, **declared)
 
 
-def copying(name: str, files: Files, names: Sequence[str], facts: Tree) -> Job:
+def copying(files: Files, names: Sequence[str], statistics: Tree) -> Job:
     """A job that takes over files from another asset, under these names."""
-    return job(name, _copy, files, names, facts)
+    return job("copy", _copy, files, names, statistics)
 
 
-def _copy(work: Work, files: Files, names: Sequence[str], facts: Tree) -> Tree:
+def _copy(work: Work, files: Files, names: Sequence[str], statistics: Tree) -> Tree:
     for path, name in zip(files.paths, names, strict=True):
         shutil.copyfile(path, work.folder / name)
-    return facts
+    return statistics

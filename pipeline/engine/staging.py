@@ -1,4 +1,4 @@
-"""Where a stage's jobs run, and where finished parts wait until all of them can be published."""
+"""The staging folder, where a stage's jobs run and where finished parts wait until all of them can be published."""
 
 import shutil
 from dataclasses import dataclass
@@ -57,11 +57,11 @@ class JobRunner:
 
 
 def _run_job(job: Job, key: str, work: Work) -> Part:
-    facts = job.make(work, *job.args, **job.kwargs)
+    statistics = job.make(work, *job.args, **job.kwargs)
     names = sorted(path.relative_to(work.folder).as_posix() for path in work.folder.rglob("*") if path.is_file())
     for name in names:
         flush(work.folder / name)
     files = {name: File.of(work.folder / name, work.contents.get(name)) for name in names}
-    part = Part(key=key, files=files, facts=facts)
+    part = Part(key=key, files=files, statistics=statistics)
     part.write(work.folder / PART)
     return part

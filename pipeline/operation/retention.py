@@ -30,7 +30,7 @@ def apply_retention(builds: BuildsFolder) -> None:
         if (out / IDENTITY).exists() and not out.is_symlink() and not entry.cleared:
             # One that another run is using stays until next time.
             with suppress(EhrvecError):
-                with hold(out):
+                with lock_for_run(out):
                     entry.removed = True
                     builds.write(ledger)
                     _remove_earlier_studies(out)

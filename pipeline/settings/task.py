@@ -15,14 +15,6 @@ QUESTION = ("name", "index", "hold_off_days", "horizon_days", "outcome", "outcom
 DATES = {"data_start", "data_end"}
 """The fields that are of one extract, and do not travel with a model."""
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "hospitalization": {"index": "periodic", "hold_off_days": 180, "horizon_days": 365, "outcome": "stay"},
-    "readmission": {"index": "stay_end", "hold_off_days": 0, "horizon_days": 30, "outcome": "stay"},
-    "unplanned_readmission": {"index": "stay_end", "hold_off_days": 0, "horizon_days": 30, "outcome": "unplanned_stay"},
-    "mortality": {"index": "stay_end", "hold_off_days": 0, "horizon_days": 365, "outcome": "death"},
-    "near_term": {"index": "periodic", "hold_off_days": 0, "horizon_days": 90, "outcome": "unplanned_stay"},
-    "paper": {"index": "first_year", "hold_off_days": 180, "outcome": "stay", "busiest_window_quantile": 0.95},
-}
 _OUTCOMES = {
     "stay": "a hospital stay starts",
     "unplanned_stay": "an unplanned hospital stay starts",
@@ -85,62 +77,9 @@ class Task(Section):
             raise ValueError("data_start is after data_end")
         return self
 
-    def resolved(self, format: Format) -> "Task":
-        """This task with its defaults filled in, or an error if it makes no sense on an extract of this format."""
-        given = self.model_dump(exclude_none=True)
-        if format != "omop" and (dated := sorted(given.keys() & DATES)):
-            raise EhrvecError(f"task.{dated[0]} needs real dates, and MIMIC shifts each patient's. Leave it unset.")
-        if self.table:
-            if self.index or self.outcome or self.outcome_codes or self.prior_outcome or self.name in PRESETS:
-                raise EhrvecError(
-                    "task.table supplies index dates and labels. Leave out task.index, task.outcome, "
-                    "task.outcome_codes and task.prior_outcome, and do not give the task the name of a built-in one."
-                )
-            return Task.model_validate({"name": "own_table", "hold_off_days": 0} | given)
-
-        name = self.name or ("hospitalization" if format == "omop" else "readmission")
-        defaults = {"name": name, "hold_off_days": 0} | PRESETS.get(name, {})
-        if format != "omop" and defaults.get("index") == "periodic":
-            defaults["index"] = "stay_end"
-        outcome = self.outcome or ("codes" if self.outcome_codes else defaults.get("outcome"))
-        if name in PRESETS and outcome != defaults["outcome"]:
-            if self.name:
-                raise EhrvecError(
-                    f"The outcome of {name} is `{defaults['outcome']}`. Give a task with another its own name."
-                )
-            defaults["name"] = str(outcome)
-        defaults |= {"outcome": outcome, "prior_outcome": "exclude" if outcome == "codes" else None}
-        task = Task.model_validate(defaults | given)
-        task._refuse_unsound(format)
-        return task
-
-    def _refuse_unsound(self, format: Format) -> None:
-        if not (self.index and self.outcome and (self.horizon_days or self.name == "paper")):
-            raise EhrvecError(
-                f"There is no built-in task {self.name!r}. Choose from {', '.join(PRESETS)}; or define your own with "
-                "task.index, task.horizon_days and task.outcome, or with task.table."
-            )
-        if (self.outcome == "codes") != bool(self.outcome_codes):
-            raise EhrvecError("task.outcome_codes and the outcome `codes` go together: set both or neither.")
-        if self.prior_outcome == "exclude" and self.outcome != "codes":
-            raise EhrvecError("task.prior_outcome applies to the outcome `codes` alone. Leave it unset.")
-        if self.window_days * self.window_count > 2 * CENTURY:
-            raise EhrvecError("task.window_days times task.window_count is over 200 years. Lower one of them.")
-        if format == "omop":
-            return
-        if self.name == "paper":
-            raise EhrvecError(
-                "The task `paper` needs 540 days of record, and in MIMIC only a later admission shows that. It would "
-                "leave next to no negatives. Use `hospitalization`, the nearest sound design."
-            )
-        if self.index != "stay_end":
-            raise EhrvecError(f"task.index `{self.index}` needs observation periods, which MIMIC lacks. Use stay_end.")
-        if (
-            format == "mimic4"
-            and self.outcome == "death"
-            and (self.hold_off_days or 0) + (self.horizon_days or 0) > 365
-        ):
-            raise EhrvecError("MIMIC-IV knows of deaths for one year after discharge. End the horizon within 365 days.")
+    @property
+    def windows(self) -> dict[str, int]:
+        return {"window_days": self.window_days, "window_count": self.window_count}
 
     def days_before(self, window: int) -> str:
         """The days before the index date that a window covers."""

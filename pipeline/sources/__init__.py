@@ -1,1 +1,1 @@
-"""Finding an extract's tables, and reading each once into typed, bucketed Parquet."""
+"""The formats of extracts, one `Source` each, and the stages that read the user's files."""

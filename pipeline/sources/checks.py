@@ -31,35 +31,35 @@ ZEROS = Check("codes_keep_leading_zeros", "No spreadsheet has stripped the leadi
 CHECKS = (*FILE_CHECKS, UNIQUE, VISITS, LINKED, AGES, ZEROS)
 
 
-def review_extract(plan: Plan, work: Work, read: Output) -> Tree:
-    tables = read.statistics["tables"]
-    files = {name: found["files"][0]["name"] for name, found in tables.items() if found["files"]}
-    patient_table, *others = TABLES[plan.format]
+_PATIENTS, _VISITS, _STRIPPED = (Sql(f"sources/checks/{name}") for name in ("patients", "visits", "stripped_zeros"))
+
+
+def validate_extract(plan: Plan, work: Work, read: Output) -> Tree:
+    tables = FilesRead.of(read).tables
+    files = {name: found.files[0]["name"] for name, found in tables.items() if found.files}
+    patient_table, *others = plan.source.tables
     buckets = [read.tables(bucket) for bucket in range(plan.buckets)]
-    by_patient, by_visit = zip(*work.map(partial(_count_faults, format=plan.format), buckets), strict=True)
+    steps = plan.source.steps("recorded_visits", "recorded_patients", "recorded_deaths")
+    by_patient, by_visit = zip(*work.map(partial(_count_faults, steps=steps), buckets), strict=True)
     synthetic = _check_patients(files[patient_table.name], *map(sum, zip(*by_patient, strict=True)))
     _check_visits(files[others[0].name], *map(sum, zip(*by_visit, strict=True)))
     with connect(work, read.tables()) as database:
-        _map(database, plan.format, "recorded_patients", "billing_codes")
+        for step in plan.source.steps("recorded_patients", "billing_codes"):
+            database.create(step)
         for table in others:
-            rows = tables[table.name]["rows"]
+            rows = tables[table.name].rows or NONE
             # The one patient of a short optional table, such as death, may be a stray one.
             if table.patient and number(rows) and (table.required or rows["patients"] != 1):
                 _check_linked(database, table, files[table.name], files[patient_table.name])
         _check_zeros(database, files)
-    return read.statistics | {"format": plan.format, "synthetic": synthetic}
+    return {"format": plan.source.name, "synthetic": synthetic}
 
 
-def _map(database: Database, format: Format, *tables: str) -> None:
-    for table in tables:
-        for file in source_sql(format, table):
-            database.create(file)
-
-
-def _count_faults(work: Work, bucket: dict[str, Files], format: Format) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def _count_faults(work: Work, bucket: dict[str, Files], steps: list[Sql]) -> tuple[tuple[int, ...], tuple[int, ...]]:
     with connect(work, bucket) as database:
-        _map(database, format, "recorded_visits", "recorded_patients", "recorded_deaths")
-        return database.row("sources/checks/patients"), database.row("sources/checks/visits")
+        for step in steps:
+            database.create(step)
+        return database.row(_PATIENTS), database.row(_VISITS)
 
 
 def _check_patients(
@@ -110,7 +110,7 @@ def _check_linked(database: Database, table: RawTable, file: str, patient_file: 
 
 
 def _check_zeros(database: Database, files: dict[str, str]) -> None:
-    stripped = database.query("sources/checks/stripped_zeros", diagnoses=icd9_codes("DX"), procedures=icd9_codes("SG"))
+    stripped = database.execute(_STRIPPED, diagnoses=icd9_codes("DX"), procedures=icd9_codes("SG"))
     if found := stripped.fetchone():
         table, vocabulary = found
         raise CheckFailedError(

@@ -22,6 +22,7 @@ from ehrvec.pipeline.engine.work import Work
 from ehrvec.pipeline.tokens import token_pattern
 from ehrvec.sql import read_sql
 
+_CCS = Sql("sources/ccs")
 CcsRow = tuple[str, str, int, str]
 
 
@@ -35,14 +36,14 @@ def read_ccs(work: Work, files: dict[str, Location], fingerprints: dict[str, str
         database.connection.register("shipped", _ccs_table(list(_shipped())))
         database.connection.register("published", _ccs_table(published))
         crosswalk = literal_paths([icd_file("icd10cmtoicd9gem.csv")])
-        database.write(read_sql("sources/ccs"), work.folder / "ccs" / WHOLE, crosswalk=crosswalk)
+        database.write(_CCS, work.folder / "ccs" / WHOLE, crosswalk=crosswalk)
     read = [{"name": at.label, "sha256": fingerprints[vocabulary]} for vocabulary, at in sorted(files.items())]
     return {"tables": {"ccs": {"files": read}}}
 
 
 def read_own_groups(work: Work, locations: Locations, fingerprints: list[str], conventions: Conventions) -> Tree:
     """Write `raw_own_groups`, with its tokens spelled as the tables spell them."""
-    facts = read_table(work, OWN_GROUPS, locations, fingerprints, conventions, 1)
+    statistics = read_table(work, OWN_GROUPS, locations, fingerprints, conventions, 1)
     path = work.folder / OWN_GROUPS.stored / WHOLE
     groups: dict[str, str] = {}
     for row in pq.read_table(path).to_pylist():
@@ -54,7 +55,7 @@ def read_own_groups(work: Work, locations: Locations, fingerprints: list[str], c
             raise EhrvecError(f"{locations[0].label}: {token} is in two groups. Keep one.")
     columns = {"token": list(groups), "group_name": list(groups.values())}
     pq.write_table(pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string()))), path)
-    return facts
+    return statistics
 
 
 def _shipped() -> Iterator[CcsRow]:

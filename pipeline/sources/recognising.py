@@ -17,50 +17,38 @@ MOST_BUCKETS = 512
 
 
 @dataclass(frozen=True)
-class Source:
-    format: Format
+class Extract:
+    source: Source
     tables: dict[str, Locations]
 
     @property
     def buckets(self) -> int:
         """A power of two that keeps a bucket well within a worker's memory."""
-        paths = {at.path for table in TABLES[self.format] if table.patient for at in self.tables.get(table.name, ())}
-        size = sum(
-            path.stat().st_size * (1 if path.suffix.lower() in {".csv", ".tsv"} else COMPRESSION) for path in paths
-        )
+        paths = {at.path for table in self.source.tables if table.patient for at in self.tables.get(table.name, ())}
+        size = sum(path.stat().st_size * (1 if path.suffix.lower() in {".csv", ".tsv"} else COMPRESSION) for path in paths)
         return min(1 << (size // BYTES_A_BUCKET).bit_length(), MOST_BUCKETS)
 
 
-def recognise(source: Path, encoding: str) -> Source:
-    if not source.exists():
-        raise EhrvecError(f"{source} does not exist. Give a folder of MIMIC or OMOP tables, or a DuckDB file.")
+def recognise(path: Path, encoding: str) -> Extract:
+    if not path.exists():
+        raise EhrvecError(f"{path} does not exist. Give the folder of an extract's tables, or a DuckDB file.")
     conventions = Conventions(encoding, prefix="reading.")
-    format = _format(source, conventions)
-    tables = locate(source, [table.name for table in TABLES[format]])
-    refuse_continuations(source, TABLES[format], tables, conventions)
-    if missing := [table.name for table in TABLES[format] if table.required and table.name not in tables]:
+    source = _source_of(path, conventions)
+    tables = locate(path, [table.name for table in source.tables])
+    refuse_continuations(path, source.tables, tables, conventions)
+    if missing := [table.name for table in source.tables if table.required and table.name not in tables]:
         these = "table" if len(missing) == 1 else "tables"
-        raise EhrvecError(
-            f"{source} looks like {FORMAT_NAMES[format]}, but has no {these} {', '.join(missing)}. Add the {these} "
-            f"as {FORMS}."
-        )
-    return Source(format, tables)
+        raise EhrvecError(f"{path} looks like {source.title}, but has no {these} {', '.join(missing)}. Add the {these} as {FORMS}.")
+    return Extract(source, tables)
 
 
-def _format(source: Path, conventions: Conventions) -> Format:
-    found = locate(source, ["patients", "admissions", "person", "visit_occurrence"])
-    mimic, omop = found.get("patients") or found.get("admissions"), found.get("person") or found.get("visit_occurrence")
-    if mimic and omop:
-        raise EhrvecError(
-            f"{source} holds both MIMIC ({mimic[0].label}) and OMOP ({omop[0].label}). Point to the folder of one."
-        )
-    if omop:
-        return "omop"
-    if not mimic:
-        raise EhrvecError(
-            f"{source} is not a MIMIC or OMOP extract: it has neither patients and admissions, nor person and "
-            f"visit_occurrence, as {FORMS}."
-        )
-    only_in_iv = {"anchor_age", "anchor_year", "race"}
-    names = column_names(mimic[0], {"subject_id", *only_in_iv}, conventions)
-    return "mimic4" if only_in_iv.intersection(names) else "mimic3"
+def _source_of(path: Path, conventions: Conventions) -> Source:
+    found = locate(path, [name for source in sources().values() for name in key_tables(source)])
+    wanted = {name for source in sources().values() for name in (*source.telling_columns, str(source.tables[0].patient))}
+    matches = matching(found, lambda table: column_names(found[table][0], wanted, conventions))
+    if not matches:
+        raise EhrvecError(f"{path} is not a {no_format()}, as {FORMS}.")
+    if len(matches) > 1:
+        both = " and ".join(f"{source.title} ({found[table][0].label})" for table, source in matches.items())
+        raise EhrvecError(f"{path} holds both {both}. Point to the folder of one.")
+    return next(iter(matches.values()))

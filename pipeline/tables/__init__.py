@@ -1,1 +1,1 @@
-"""The stages that are SQL: the common tables, names and groups for codes, contexts, and the cohort with its windows."""
+"""The tables that are the same whatever the source and the task: the common tables, codes and contexts."""

@@ -16,7 +16,7 @@ WITH judged AS (
             WHEN coalesce(horizon_end, eligibility.index_date) > $data_end::DATE
                 THEN 'the horizon ends after the data end'
             WHEN labels.unknown IS NOT NULL THEN labels.unknown
-            WHEN splits.split <> 'test' AND $validation::VARCHAR IS NOT NULL THEN 'not a test patient of the model'
+            WHEN NOT list_contains($sampled_splits, splits.split) THEN 'not a test patient of the model'
             WHEN splits.split <> 'test' AND horizon_end > splits.learn_until
                 THEN 'not a test patient, and the horizon reaches the cut'
             WHEN splits.split = 'test' AND eligibility.index_date < splits.test_from

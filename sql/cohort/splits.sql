@@ -1,4 +1,4 @@
--- One row a patient, in the cohort or not: their side, 70/10/20 by a salted hash, which later extracts do not change.
+-- One row a patient, in the cohort or not: their split, 70/10/20 by a salted hash, which later extracts do not change.
 --
 -- Split by time, a training or validation patient is learned from only up to `learn_until`, and a test patient is
 -- tested only from `test_from`. Both are in the patient's own calendar, and hold however far that is shifted.
@@ -32,7 +32,7 @@ SELECT
     subject_id,
     CASE
         WHEN draw IS NULL OR ($test_from::DATE IS NOT NULL AND test_from IS NULL) THEN NULL
-        WHEN $validation::VARCHAR = 'other_site' OR first_day >= test_from OR draw >= 80 THEN 'test'
+        WHEN $test_everyone OR first_day >= test_from OR draw >= 80 THEN 'test'
         WHEN draw >= 70 THEN 'validation'
         ELSE 'train'
     END AS split,

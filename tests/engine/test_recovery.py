@@ -43,14 +43,14 @@ def test_a_run_shares_its_hold_refuses_others_and_drops_it_when_killed(source, t
     command = [sys.executable, "-c", HOLDER, built.out]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
-        with built.study.hold("first"):
+        with built.builder.lock("first"):
             pass
-        with pytest.raises(EhrvecError, match="another run"), built.study.hold("second"):
+        with pytest.raises(EhrvecError, match="another run"), built.builder.lock("second"):
             pass
         with pytest.raises(EhrvecError, match="another run"):
             Build(source, built.out, task="hospitalization")
         holder.kill()
-    with built.study.hold("second"):
+    with built.builder.lock("second"):
         assert len(list(built.out.glob(".work/*.hold"))) == 1
 
 

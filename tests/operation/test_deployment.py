@@ -74,7 +74,7 @@ def test_steps_in_processes_of_their_own_share_the_output_folder(tmp_path, reuse
 
 def test_a_second_run_on_a_folder_is_told_so(tmp_path):
     settings = Settings(source=write_tables(tmp_path / "source", "omop"), out=tmp_path / "out")
-    with open_builder(settings).hold(), pytest.raises(EhrvecError, match="another run"):
+    with open_builder(settings).lock(), pytest.raises(EhrvecError, match="another run"):
         materialize(settings, ["frozen_model"])
 
 

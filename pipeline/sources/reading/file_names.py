@@ -10,8 +10,6 @@ from pathlib import PurePath
 from ehrvec.pipeline.sources.raw_tables import TABLE_NAMES
 
 _SUFFIX = re.compile(r"(\.(csv|tsv|txt|snappy|parquet|zip|bz2|xz|zst|7z|gz|xlsx?|sas7bdat|json|orc|avro))*$", re.I)
-_HARMLESS = "|".join([*sorted(TABLE_NAMES, key=len, reverse=True), r"mimic-?(?:iii|iv|3|4)", r"\(\d\)", r"^\d\.\d$"])
-_WORD_WITH_DIGIT = re.compile(rf"({_HARMLESS})|(?:[^\W_]|[-.])*\d(?:[^\W_]|[-.])*", re.I)
 
 
 def masked(relative: PurePath, table_folder: PurePath | None = None) -> str:
@@ -29,7 +27,15 @@ def masked(relative: PurePath, table_folder: PurePath | None = None) -> str:
 
 
 def _without_ids(name: str) -> str:
-    return _WORD_WITH_DIGIT.sub(lambda word: word[1] or "*", name)
+    return _word_with_digit().sub(lambda word: word[1] or "*", name)
+
+
+@cache
+def _word_with_digit() -> re.Pattern[str]:
+    """Its group matches what is no id: the name of a table or a format, a copy's number, or a version."""
+    formats = (name for source in sources().values() for name in (source.name, source.title))
+    names = [re.escape(name).replace(r"\-", "-?") for name in sorted({*table_names(), *formats}, key=len, reverse=True)]
+    return re.compile(rf"({'|'.join(names)}|\(\d\)|^\d\.\d$)|(?:[^\W_]|[-.])*\d(?:[^\W_]|[-.])*", re.I)
 
 
 class FileNames:

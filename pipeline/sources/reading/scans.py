@@ -25,6 +25,7 @@ from ehrvec.pipeline.sources.reading.text_files import (
     find_header,
 )
 
+VALUE_MACROS = Sql("sources/values")
 UNREAD, WRITTEN = "__unread", "__written"
 _SQL_TYPES = {"integer": "BIGINT", "boolean": "BOOLEAN"}
 _NEEDS_NO_PARSING = {

@@ -1,4 +1,4 @@
-"""Finding MIMIC or OMOP among a database's schemas, and a query for each table that is needed."""
+"""Finding an extract among a database's schemas, and a query for each table that is needed."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ _Schema = dict[str, list[_Found]]
 @dataclass(frozen=True)
 class Selection:
     schema: str
-    format: Format
+    source: Source
     queries: dict[str, str]
     left_out: list[str]
     """Optional tables and columns."""
@@ -46,19 +46,19 @@ def select(server: Transaction, schema: str | None, vocabulary_schema: str | Non
     schemas: dict[str, _Schema] = defaultdict(lambda: defaultdict(list))
     for row in server.table(_CATALOGUE, "the list of tables").to_pylist():
         schemas[row["schema"]][row["table"].lower()].append(_Found(**row))
-    schema, format = _recognise(schemas, schema)
+    schema, source = _recognise(schemas, schema)
     vocabulary = schemas[_named(schemas, vocabulary_schema) if vocabulary_schema else schema]
 
     queries, left_out = {}, []
-    for table in TABLES[format]:
+    for table in source.tables:
         if found := (vocabulary if table in VOCABULARY else schemas[schema]).get(table.name):
             queries[table.name], absent = _query(table, found)
             left_out += absent
         elif table.required:
-            raise EhrvecError(f"The schema {schema} looks like {FORMAT_NAMES[format]}, but has no table {table.name}.")
+            raise EhrvecError(f"The schema {schema} looks like {source.title}, but has no table {table.name}.")
         else:
             left_out.append(table.name)
-    return Selection(schema, format, queries, left_out)
+    return Selection(schema, source, queries, left_out)
 
 
 def _named(schemas: dict[str, _Schema], asked: str) -> str:
@@ -68,25 +68,19 @@ def _named(schemas: dict[str, _Schema], asked: str) -> str:
     return alike[0]
 
 
-def _format(tables: _Schema) -> Format | None:
-    if tables.keys() >= {"person", "visit_occurrence"}:
-        return "omop"
-    if tables.keys() >= {"patients", "admissions"}:
-        return "mimic4" if any(column.name.lower() == "anchor_age" for column in tables["patients"]) else "mimic3"
-    return None
+def _sources(tables: _Schema) -> list[Source]:
+    found = matching(tables, lambda table: [column.name.lower() for column in tables[table]])
+    return [source for source in found.values() if tables.keys() >= set(key_tables(source))]
 
 
-def _recognise(schemas: dict[str, _Schema], asked: str | None) -> tuple[str, Format]:
+def _recognise(schemas: dict[str, _Schema], asked: str | None) -> tuple[str, Source]:
     names = [_named(schemas, asked)] if asked else sorted(schemas)
-    candidates = [(name, format) for name in names if (format := _format(schemas[name]))]
+    candidates = [(name, source) for name in names for source in _sources(schemas[name])]
     if len(candidates) > 1:
-        listed = ", ".join(f"{name} ({FORMAT_NAMES[format]})" for name, format in candidates)
+        listed = ", ".join(f"{name} ({source.title})" for name, source in candidates)
         raise EhrvecError(f"Several schemas could be copied: {listed}. Choose one with --schema.")
     if not candidates:
-        raise EhrvecError(
-            f"{f'The schema {asked}' if asked else 'The database'} holds no MIMIC or OMOP: it has neither patients and "
-            "admissions, nor person and visit_occurrence."
-        )
+        raise EhrvecError(f"{f'The schema {asked}' if asked else 'The database'} holds no {no_format()}.")
     return candidates[0]
 
 

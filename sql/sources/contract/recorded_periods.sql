@@ -1,4 +1,4 @@
--- No rows: MIMIC has no observation periods.
+-- One row a period in which a patient is observed.
 SELECT
     NULL::BIGINT AS subject_id,
     NULL::DATE AS start_date,

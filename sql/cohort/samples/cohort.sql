@@ -1,2 +1,0 @@
--- The samples whose windows are made.
-SELECT * FROM cohort

@@ -31,44 +31,32 @@ class MLP(GroupModel[MLPNetwork]):
 
 
 @dataclass(eq=False, repr=False)
-class GroupRNN(GroupModel[RNNNetwork]):
-    """FRNN-MGE or BiRNN-MGE: a recurrent network on each window's group counts.
-
-    Args:
-        groups: For each code, its group, from 0.
-        bidirectional: Whether a second layer reads from the newest window to the oldest.
-        hidden_size: The state, in each direction.
-        cell: "gru" or "lstm".
-    """
-
+class _Recurrent:
     bidirectional: bool = False
+    """Whether a second layer reads from the newest window to the oldest."""
     hidden_size: int = 256
+    """The state, in each direction."""
     cell: Cell = "gru"
 
-    def _build(self) -> RNNNetwork:
-        directions = 2 if self.bidirectional else 1
-        inputs = self._projection(directions * CELLS[self.cell].gates * self.hidden_size)
-        return RNNNetwork(inputs, self.layout_["static"], self.cell, self.hidden_size, directions, projected=True)
+    def _network(self, inputs: InputLayer, static_size: int, projected: bool) -> RNNNetwork:
+        return RNNNetwork(inputs, static_size, self.cell, self.hidden_size, 1 + self.bidirectional, projected)
 
 
 @dataclass(eq=False, repr=False)
-class VectorRNN(VectorModel[RNNNetwork]):
-    """FRNN-MVE or BiRNN-MVE: a recurrent network on the sum of each window's code vectors.
-
-    Args:
-        vectors: One standardised vector a code. Training leaves them as they are.
-        bidirectional: Whether a second layer reads from the newest window to the oldest.
-        hidden_size: The state, in each direction.
-        cell: "gru" or "lstm".
-    """
-
-    bidirectional: bool = False
-    hidden_size: int = 256
-    cell: Cell = "gru"
+class GroupRNN(_Recurrent, GroupModel[RNNNetwork]):
+    """FRNN-MGE or BiRNN-MGE: a recurrent network on each window's group counts. `groups` has each code's, from 0."""
 
     def _build(self) -> RNNNetwork:
-        inputs, directions = VectorSum(self._vectors(), self.dropout), 2 if self.bidirectional else 1
-        return RNNNetwork(inputs, self.layout_["static"], self.cell, self.hidden_size, directions, projected=False)
+        inputs = self._projection((1 + self.bidirectional) * CELLS[self.cell].gates * self.hidden_size)
+        return self._network(inputs, self.layout_["static"], projected=True)
+
+
+@dataclass(eq=False, repr=False)
+class VectorRNN(_Recurrent, VectorModel[RNNNetwork]):
+    """FRNN-MVE or BiRNN-MVE: a recurrent network on the sum of each window's code `vectors`, which stay as they are."""
+
+    def _build(self) -> RNNNetwork:
+        return self._network(VectorSum(self._vectors(), self.dropout), self.layout_["static"], projected=False)
 
 
 @dataclass(eq=False, repr=False)

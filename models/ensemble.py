@@ -53,6 +53,10 @@ class Ensemble(RiskModel):
             for weight, own in zip(weights, logits, strict=True)
         ]
 
+    def __sklearn_clone__(self) -> Self:
+        """The members stay fitted."""
+        return replace(self)
+
     def forget_training(self) -> None:
         super().forget_training()
         for member in self.members.values():

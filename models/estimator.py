@@ -38,7 +38,7 @@ class Labelled(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class RiskModel(ABC):
+class RiskModel(Parameters, ABC):
     """A model of a yes-or-no outcome. A subclass is a dataclass whose fields are its settings.
 
     Attributes:
@@ -78,6 +78,10 @@ class RiskModel(ABC):
         risks = scipy.special.expit(self.decision_function(samples))
         return np.column_stack([1 - risks, risks])
 
+    @property
+    def has_contributions(self) -> bool:
+        return type(self)._contributions is not RiskModel._contributions
+
     def entry_contributions(self, samples: Samples) -> NDArray[np.floating]:
         """What each entry of `samples.windows` adds to the log odds. `attribution.contributions` batches this."""
         self._check_layout(samples)
@@ -94,7 +98,7 @@ class RiskModel(ABC):
     @classmethod
     def load(cls, path: Path | str) -> Self:
         """Read a model that `save` wrote."""
-        return cls.unpack(SavedModel.read(path, kinds=[cls.__name__]))
+        return cls.unpack(SavedModel.read(path, cls.__name__))
 
     def pack(self) -> SavedModel:
         """The fitted model as plain data."""
@@ -118,7 +122,7 @@ class RiskModel(ABC):
         return model
 
     def _settings(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return self.get_params()
 
     @abstractmethod
     def _fit(self, training: Labelled, validation: Labelled, progress: Progress) -> list[dict[str, float]]:
@@ -127,9 +131,9 @@ class RiskModel(ABC):
     @abstractmethod
     def _logits(self, samples: Samples) -> NDArray[np.floating]: ...
 
-    @abstractmethod
     def _contributions(self, samples: Samples) -> NDArray[np.floating]:
-        """A sample's sum to its log odds, less the log odds that it would have with empty windows."""
+        """Optional. A sample's sum to its log odds, minus the log odds that it would have with empty windows."""
+        raise NotImplementedError(f"{type(self).__name__} does not attribute its risks to codes.")
 
     @abstractmethod
     def _state(self) -> Arrays: ...

@@ -1,103 +1,56 @@
-"""The risk models, and how each is set up."""
+"""The one list of risk models: ehrvec's own, and those of other packages. Nothing here imports an estimator."""
 
-from dataclasses import dataclass, field
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from importlib.metadata import entry_points
 
-from ehrvec.pipeline.features.fitted import Features
-from ehrvec.pipeline.settings import Settings
-
-if TYPE_CHECKING:
-    from ehrvec.models.estimator import RiskModel
+_NETWORK = ("training",)
 
 
-@dataclass(frozen=True)
-class Model:
-    name: str
-    title: str
-    description: str
-    estimator: str
-    """Its module in ehrvec.models, and its class."""
-    reads: tuple[str, ...] = ()
-    """The parts of the bundle that it is given."""
-    network: bool = False
-    recurrent: bool = False
-    fixed: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def sections(self) -> tuple[str, ...]:
-        """The sections of the settings that it reads."""
-        return ("training",) * self.network + (self.name,) * (self.name in Settings.model_fields)
-
-    def options(self, settings: Settings) -> dict[str, Any]:
-        chosen = {key: value for name in self.sections for key, value in getattr(settings, name).model_dump().items()}
-        return {key: value for key, value in chosen.items() if key != "cell" or self.recurrent} | self.fixed
-
-    def estimator_class(self) -> "type[RiskModel]":
-        module, name = self.estimator.split(".")
-        found: type[RiskModel] = getattr(import_module(f"ehrvec.models.{module}"), name)
-        return found
-
-    def unfitted(self, bundle: Features, options: dict[str, Any], seed: int) -> "RiskModel":
-        given = {part: getattr(bundle, part) for part in self.reads} | options | {"random_state": seed}
-        return self.estimator_class()(**given)
-
-
-def _recurrent(name: str, title: str, reads: str, bidirectional: bool) -> Model:
-    estimator, inputs = {
-        "groups": ("baselines.GroupRNN", "group counts"),
-        "vectors": ("baselines.VectorRNN", "sum of code vectors"),
-    }[reads]
+def _recurrent(name: str, title: str, by_group: bool, bidirectional: bool) -> ModelSpec:
+    estimator = "ehrvec.models.baselines.GroupRNN" if by_group else "ehrvec.models.baselines.VectorRNN"
+    inputs = "group counts" if by_group else "sum of code vectors"
     description = f"A {'bidirectional' if bidirectional else 'forward'} recurrent network on each window's {inputs}."
-    return Model(name, title, description, estimator, (reads,), True, True, {"bidirectional": bidirectional})
+    return ModelSpec(name, title, description, estimator, {"bidirectional": bidirectional}, _NETWORK)
 
 
-# Every model but the ensemble, which is made of these.
-CATALOGUE = (
-    Model(
+PUBLISHED_MODELS = (
+    ModelSpec(
         "patient2vec",
         "Patient2Vec",
         "Attention over codes, a bidirectional recurrent network, and attention over windows.",
-        "patient2vec.Patient2Vec",
-        ("vectors",),
-        network=True,
-        recurrent=True,
+        "ehrvec.models.patient2vec.Patient2Vec",
+        settings=(*_NETWORK, "patient2vec"),
     ),
-    Model(
-        "lr",
-        "Logistic regression",
-        "Logistic regression on group counts over all windows.",
-        "logistic.GroupLogisticRegression",
-        ("groups",),
-    ),
-    Model(
-        "mlp", "MLP", "One hidden layer on group counts over all windows.", "baselines.MLP", ("groups",), network=True
-    ),
-    Model(
-        "retain",
-        "RETAIN",
-        "Reverse-time attention on each window's group counts.",
-        "baselines.Retain",
-        ("groups",),
-        network=True,
-        recurrent=True,
-    ),
-    _recurrent("frnn_mge", "FRNN-MGE", "groups", bidirectional=False),
-    _recurrent("birnn_mge", "BiRNN-MGE", "groups", bidirectional=True),
-    _recurrent("frnn_mve", "FRNN-MVE", "vectors", bidirectional=False),
-    _recurrent("birnn_mve", "BiRNN-MVE", "vectors", bidirectional=True),
-    Model(
+    ModelSpec("lr", "Logistic regression", "Logistic regression on group counts over all windows.", "ehrvec.models.logistic.GroupLogisticRegression"),
+    ModelSpec("mlp", "MLP", "One hidden layer on group counts over all windows.", "ehrvec.models.baselines.MLP", {}, _NETWORK),
+    ModelSpec("retain", "RETAIN", "Reverse-time attention on each window's group counts.", "ehrvec.models.baselines.Retain", {}, _NETWORK),
+    _recurrent("frnn_mge", "FRNN-MGE", by_group=True, bidirectional=False),
+    _recurrent("birnn_mge", "BiRNN-MGE", by_group=True, bidirectional=True),
+    _recurrent("frnn_mve", "FRNN-MVE", by_group=False, bidirectional=False),
+    _recurrent("birnn_mve", "BiRNN-MVE", by_group=False, bidirectional=True),
+)
+ENSEMBLE = ModelSpec("ensemble", "Ensemble", "The other fitted models together, chosen and weighted on validation patients.", "ehrvec.models.ensemble.Ensemble")
+BUILT_IN = (
+    *PUBLISHED_MODELS,
+    ModelSpec(
         "utilisation",
         "Utilisation",
         "Age, sex and counts of visits and stays, with no codes: what any model should beat.",
-        "logistic.UtilisationModel",
+        "ehrvec.models.logistic.UtilisationModel",
     ),
-    Model(
-        "boosting",
-        "Boosting",
-        "Histogram gradient boosting on window features.",
-        "boosting.Boosting",
-        ("groups", "vectors"),
-    ),
+    ModelSpec("boosting", "Boosting", "Histogram gradient boosting on window features.", "ehrvec.models.boosting.Boosting"),
+    ENSEMBLE,
 )
-TITLES = {model.name: model.title for model in CATALOGUE} | {"ensemble": "Ensemble"}
+
+
+@cache
+def registered() -> dict[str, ModelSpec]:
+    """By name. A package adds one by an entry point in the group `ehrvec.models`, and cannot replace one."""
+    found = {spec.name: spec for spec in BUILT_IN}
+    for point in entry_points(group="ehrvec.models"):
+        spec = point.load()
+        found.setdefault(spec.name, spec)
+    return found
+
+
+def model_title(name: str) -> str:
+    return registered()[name].title if name in registered() else name

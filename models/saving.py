@@ -27,16 +27,16 @@ class SavedModel(NamedTuple):
         Path(path).write_bytes(save(arrays, metadata))
 
     @classmethod
-    def read(cls, path: Path | str, kinds: Collection[str]) -> Self:
-        """Refuses a file that holds none of these kinds of model."""
+    def read(cls, path: Path | str, wanted: str | None = None) -> Self:
+        """Refuses a file that holds no model, or not one of the class that is wanted."""
         try:
             with safe_open(path, framework="numpy") as file:
                 [(kind, header)] = (file.metadata() or {}).items()
-                if kind in kinds:
+                if wanted in (None, kind):
                     return cls(kind, json.loads(header), file.get_tensors())
         except (SafetensorError, ValueError):
             pass
-        raise ValueError(f"{path}: not a saved {next(iter(kinds)) if len(kinds) == 1 else 'ehrvec'} model.")
+        raise ValueError(f"{path}: not a saved {wanted or 'ehrvec'} model.")
 
 
 def nested(prefix: str, arrays: Arrays) -> Arrays:

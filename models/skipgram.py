@@ -20,7 +20,7 @@ _LONGEST_MEMORY, _SHORTEST_MEMORY, _FEW_PAIRS = 100, 10, 3_000_000
 
 
 @dataclass(eq=False)
-class SkipGram:
+class SkipGram(Parameters):
     """Code vectors that minimise the negative-sampling loss stated in `ehrvec.models.embedding.pairs`.
 
     Args:
@@ -59,7 +59,7 @@ class SkipGram:
         )
         weights = torch.randn(2, len(order), self.dimensions, generator=generator) / self.dimensions
         weights[0, draws[order] == 0] = 0
-        memory = max(_SHORTEST_MEMORY, _LONGEST_MEMORY / max(1, float(pairs.sum(dtype=np.float64)) / _FEW_PAIRS))
+        memory = max(_SHORTEST_MEMORY, _LONGEST_MEMORY / max(1, float(draws.sum()) / self.negatives / _FEW_PAIRS))
         self._descend(weights, gradient, memory, progress)
         fitted = weights.numpy()[:, np.argsort(order)]
         self.vectors_: NDArray[np.float32] = fitted[0].copy()

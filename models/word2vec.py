@@ -18,7 +18,7 @@ from ehrvec.models.progress import Progress
 
 
 @dataclass(eq=False)
-class GensimSkipGram:
+class GensimSkipGram(Parameters):
     """gensim's `Word2Vec` on every ordered pair of each context, with the fitted attributes of `SkipGram`."""
 
     dimensions: int = 100

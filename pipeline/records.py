@@ -5,6 +5,7 @@ A count or figure in them is tagged, as `disclosure` describes. A count that is 
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
+SPLITS = ("train", "validation", "test")
 Count = dict[str, int]
 NONE: Count = count(0)
 

@@ -3,6 +3,8 @@
 -- MD5 gives the same number in every version and on every machine, which DuckDB's hash() does not promise.
 CREATE MACRO salted_hash(salt, value) AS ('0x' || left(md5(salt || ':' || value), 15))::BIGINT;
 
+CREATE MACRO sample_id_of(subject_id, index_date) AS salted_hash('sample ' || subject_id, index_date);
+
 -- Multiplicative hashing by the golden ratio, modulo 2^31 - 1. It is as stable as MD5, and it runs on every source row.
 CREATE MACRO bucket_of(id, buckets) AS coalesce(
     abs(id % 2147483647) * 1327217885 % 2147483647 * buckets // 2147483647, 0

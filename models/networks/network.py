@@ -78,6 +78,12 @@ class RiskNetwork(nn.Module, ABC):
     def forward(self, batch: WindowBatch) -> NetworkOutput:
         return self.read(self.inputs(batch), batch)
 
+    def loss(self, batch: WindowBatch, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """What training minimises, and the part of it that is the cross-entropy."""
+        output = self(batch)
+        cross_entropy = functional.binary_cross_entropy_with_logits(output.logits.float(), labels)
+        return cross_entropy + output.penalty, cross_entropy
+
     @property
     def device(self) -> torch.device:
         return self.outcome.bias.device

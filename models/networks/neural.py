@@ -105,8 +105,8 @@ class NeuralRiskModel(RiskModel, Generic[Network]):
         self.network_: Network = network.cpu().eval()
         return history
 
-    def _labelled_inputs(self, side: Labelled) -> Labelled:
-        return Labelled(self._inputs(side.samples), side.labels)
+    def _labelled_inputs(self, given: Labelled) -> Labelled:
+        return Labelled(self._inputs(given.samples), given.labels)
 
     def _logits(self, samples: Samples) -> NDArray[np.floating]:
         return self.network_.score(self._inputs(samples))

@@ -108,13 +108,14 @@ class _Learner:
             samples, labels = training.take(rows)
             outcomes = torch.tensor(labels, dtype=torch.float32, device=device)
             total += len(rows) * self._step(WindowBatch.of(samples, device), outcomes)
+        # Buffers, such as those of batch normalisation, are not learned by gradient, and so are not averaged.
+        for averaged, current in zip(self.average.buffers(), self.network.buffers(), strict=True):
+            averaged.copy_(current)
         return total / count
 
     def _step(self, batch: WindowBatch, labels: torch.Tensor) -> float:
         with torch.autocast("cpu", dtype=torch.bfloat16, enabled=self.use_bf16):
-            output = self.network(batch)
-        misfit = functional.binary_cross_entropy_with_logits(output.logits.float(), labels)
-        loss = misfit + output.penalty
+            loss, misfit = self.network.loss(batch, labels)
         _finite(loss.item())
         self.optimiser.zero_grad()
         loss.backward()

@@ -27,3 +27,21 @@ def tagged(draws: Draws, groups: Groups, shared_as: float | None = None) -> Tree
         places = max(2, decimals(max(map(abs, reaches.values()), default=0), patients))
         shared = {name: shared_as + round(reach, places) for name, reach in reaches.items()}
     return {name: figure(value, *groups, shared_as=shared.get(name)) for name, value in found.items()}
+
+
+class PatientMeans:
+    """Means in which each patient counts once. The same draws serve all of them, so differences are paired."""
+
+    def __init__(self, subjects: NDArray[np.int64], draws: int, seed: int) -> None:
+        ids, self._patient_of = np.unique(subjects, return_inverse=True)
+        self.patients = len(ids)
+        self._bootstrap = Bootstrap(ids, draws, seed)
+
+    def of(self, values: NDArray[np.float64]) -> Draws:
+        theirs = np.bincount(self._patient_of, values) / np.bincount(self._patient_of)
+        everyone = np.ones(self.patients, bool)
+        (found,) = self._bootstrap.run([(everyone, lambda weights: {"mean": theirs @ weights / self.patients})])
+        return Draws.of([found["mean"]])
+
+    def tagged(self, draws: Draws) -> Tree:
+        return tagged(draws, (self.patients,))

@@ -1,6 +1,5 @@
 """Which patients are trained on, validated on and tested on."""
 
-SPLITS = ("train", "validation", "test")
 _SHARED_KEYS = Sql("cohort/shared_keys")
 
 

@@ -48,6 +48,10 @@ class Files:
             wanted = [at for at in groups if not equal or len(_where(file.read_row_group(at, list(equal)), equal))]
             yield _where(file.read_row_groups(wanted, columns and [*dict.fromkeys([*columns, *equal])]), equal)
 
+    def json(self) -> Tree:
+        (path,) = self.paths
+        return dict(json.loads(path.read_bytes()))
+
     def __add__(self, other: "Files") -> "Files":
         return Files(self.paths + other.paths, self.contents + other.contents)
 

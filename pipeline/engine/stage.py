@@ -137,6 +137,16 @@ def stage(*deps: str, **declared: Unpack[_Declared]) -> Callable[[Callable[[Plan
     return lambda plan: Stage(plan.__name__, cleandoc(plan.__doc__ or ""), plan, deps, **declared)
 
 
+def storing(name: str, tree: Tree) -> Job:
+    """A job that writes what was found while planning as a JSON file."""
+    return job(name, _store, name, tree)
+
+
+def _store(work: Work, name: str, tree: Tree) -> Tree:
+    (work.folder / name).write_text(json.dumps(tree, allow_nan=False), encoding="utf-8")
+    return {}
+
+
 def copying(files: Files, names: Sequence[str], statistics: Tree) -> Job:
     """A job that takes over files from another asset, under these names."""
     return job("copy", _copy, files, names, statistics)

@@ -6,19 +6,6 @@ from pydantic import Field
 
 from ehrvec.pipeline.settings.section import Section
 
-ModelName = Literal[
-    "patient2vec",
-    "lr",
-    "mlp",
-    "retain",
-    "frnn_mge",
-    "birnn_mge",
-    "frnn_mve",
-    "birnn_mve",
-    "utilisation",
-    "boosting",
-    "ensemble",
-]
 Threshold = Literal["youden", "f2"]
 
 
@@ -42,7 +29,7 @@ class TreatmentEmbedding(Embedding):
     """Embed diagnosis categories in one space with the drugs. Off: drugs alone."""
 
 
-class Patient2Vec(Section):
+class Patient2VecSettings(Section):
     """The network of Zhang et al. (2018)."""
 
     hidden_size: int = Field(default=256, ge=1, le=4096)
@@ -81,12 +68,3 @@ class Evaluation(Section):
     """Resamples of the test patients behind each 95% interval."""
 
 
-class Models(Section):
-    """Which risk models are fitted, and how often."""
-
-    fit: tuple[ModelName, ...] = get_args(ModelName)
-    """The models to fit. The others are skipped."""
-    repeats: int = Field(default=1, ge=1, le=1000)
-    """Fits of each model, each with a seed of its own."""
-    tuning_trials: int = Field(default=1, ge=1, le=1000)
-    """Settings to try for each model, on validation patients. The first is those given, so 1 means no tuning."""

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 import yaml
 from pydantic import ValidationError
@@ -49,7 +49,7 @@ def load_settings(file: Path | None = None, task: str | None = None, **paths: Pa
 def with_changes(settings: Settings, changes: dict[str, Any], under: dict[str, Any] | None = None) -> Settings:
     """`changes` laid over the settings, and `under` filling in what neither sets."""
     return parse_settings(
-        overlaid(overlaid(overlaid({}, under or {}), settings.model_dump(exclude_unset=True)), changes)
+        overlaid(overlaid(overlaid({}, under or {}), settings.given()), changes)
     )
 
 
@@ -99,8 +99,22 @@ def _read(file: Path) -> Settings:
         raise EhrvecError(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):
         raise EhrvecError(f"{file}: expected lines of `key: value`, such as `seed: 1`.")
+    with suppress(KeyError, TypeError, AttributeError):  # What has another shape is refused below.
+        for model in values["models"]["custom"].values():
+            with suppress(KeyError, TypeError):
+                model["options"] = _with_numbers(model["options"])
     # A path in a file means the same wherever the command is run.
     return parse_settings(values, str(file)).with_paths(lambda path: file.parent / expanded(path))
+
+
+def _with_numbers(value: Any) -> Any:
+    """An estimator's options have no declared types, so text such as 1e-3 and 0.10 is taken for the number."""
+    if isinstance(value, dict):
+        return {key: _with_numbers(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_numbers, value))
+    is_number = isinstance(value, str) and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", value)
+    return (int(value) if value.isdecimal() else float(value)) if is_number else value
 
 
 def _explained(error: ErrorDetails) -> str:
@@ -111,7 +125,7 @@ def _explained(error: ErrorDetails) -> str:
         return f"{key}: {plain.removeprefix('Value error, ')}."
     section: Any = Settings
     for name in sections:
-        section = section.model_fields[name].annotation
+        section = CustomModel if get_origin(section) is dict else section.model_fields[name].annotation
     near = difflib.get_close_matches(last, section.model_fields, n=1)
     advice = f"Did you mean {near[0]}?" if near else f"Known here: {', '.join(section.model_fields)}."
     return f"{key} is not a setting. {advice}"

@@ -7,13 +7,15 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
-Format = Literal["mimic3", "mimic4", "omop"]
-
 
 class Section(BaseModel):
     """Immutable, closed to unknown keys, and described by the docstring under each field."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+    def given(self) -> dict[str, Any]:
+        """The values that were set, as nested mappings. Objects among them, such as estimators, stay as they are."""
+        return {name: unwrapped(getattr(self, name)) for name in self.model_fields_set}
 
     @field_validator("*", mode="before")
     @classmethod
@@ -36,3 +38,9 @@ class Section(BaseModel):
         if has_odd_underscore or (float not in kinds and re.fullmatch(r"\d+\.\d{3}", text)):
             raise ValueError(f"{text} could mean several numbers. Write it in plain digits")
         return value
+
+
+def unwrapped(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: unwrapped(inner) for key, inner in value.items()}
+    return value.given() if isinstance(value, Section) else value

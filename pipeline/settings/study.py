@@ -13,7 +13,6 @@ from ehrvec.pipeline.settings.learning import (
     Evaluation,
     ModelName,
     Models,
-    Patient2Vec,
     Training,
     TreatmentEmbedding,
 )
@@ -61,10 +60,10 @@ class Codes(Section):
 
 
 class Split(Section):
-    """How patients are dealt 70/10/20 to training, validation and test."""
+    """How patients are divided 70/10/20 into training, validation and test."""
 
     seed: int = 0
-    """Salts the hash. Keep it, and every patient keeps their side in later extracts."""
+    """Salts the hash. Keep it, and every patient keeps their split in later extracts."""
     key: Literal["subject_id", "source_key"] = "subject_id"
     """What is hashed. source_key is OMOP's person_source_value, for sites that renumber person_id at each load."""
     test_from: date | None = None
@@ -97,7 +96,7 @@ class Settings(Section):
     visit_embeddings: Embedding = Embedding()
     models: Models = Models()
     training: Training = Training()
-    patient2vec: Patient2Vec = Patient2Vec()
+    patient2vec: Patient2VecSettings = Patient2VecSettings()
     evaluation: Evaluation = Evaluation()
     frozen: Frozen = Frozen()
     scoring: Scoring = Scoring()
@@ -114,7 +113,7 @@ class Settings(Section):
 
     def with_paths(self, change: Callable[[Path], Path]) -> "Settings":
         """These settings with `change` applied to every path that has been set."""
-        return type(self).model_validate(_with_paths(self.model_dump(exclude_unset=True), change))
+        return type(self).model_validate(_with_paths(self.given(), change))
 
 
 def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:
@@ -124,7 +123,7 @@ def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:
 
 
 PAPERS: dict[str, Any] = {
-    "models": {"repeats": 20, "fit": get_args(ModelName)[:8]},
+    "models": {"repeats": 20, "fit": tuple(spec.name for spec in PUBLISHED_MODELS)},
     "training": {"optimiser": "sgd"},
     "patient2vec": {"penalty": 1.0},
     "evaluation": {"threshold": "f2"},
@@ -133,11 +132,7 @@ PAPERS: dict[str, Any] = {
 
 def overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     """Nested settings, with those of `over` in the place of those of `under`."""
-    given = {
-        key: value.model_dump(exclude_unset=True) if isinstance(value, Section) else value
-        for key, value in over.items()
-    }
     return under | {
         key: overlaid(under[key], value) if isinstance(value, dict) and isinstance(under.get(key), dict) else value
-        for key, value in given.items()
+        for key, value in unwrapped(over).items()
     }

@@ -1,6 +1,6 @@
 """Running a chain of SQL files into one table, a job a bucket."""
 
-_ROW_COUNTS = Sql("tables/counts/row_counts")
+_ROW_COUNTS = "tables/counts/row_counts"
 
 
 @dataclass(frozen=True)
@@ -12,13 +12,16 @@ class Chain:
     """Queries of the `written` table, whose results become statistics."""
     tables: dict[str, Files]
     values: Tree
+    row_counts: Sql | None
+    """What `run_steps` reads as well, if a step drops rows."""
 
     @classmethod
     def of(cls, steps: Sequence[Sql], tables: Mapping[str, Files], values: Tree, counts: Sequence[Sql] = ()) -> Self:
         text = "\n".join(sql.text for sql in (*steps, *counts))
         words = set(re.findall(r"\w+", text))
         named = {name: files for name, files in tables.items() if name in words}
-        return cls(steps, counts, named, {name: values[name] for name in parameters(text)})
+        row_counts = Sql(_ROW_COUNTS) if any(step.drops_rows for step in steps) else None
+        return cls(steps, counts, named, {name: values[name] for name in parameters(text)}, row_counts)
 
 
 def token_steps() -> list[Sql]:
@@ -68,7 +71,7 @@ def run_steps(database: Database, steps: Sequence[Sql]) -> Tree:
     for position, step in enumerate(steps):
         if step.drops_rows:
             database.create(replace(step, alias="judged_rows"), stored=True)
-            counted.append({"row_counts": database.counts(_ROW_COUNTS)})
+            counted.append({"row_counts": database.counts(Sql(_ROW_COUNTS))})
             database.execute(f"ALTER TABLE judged_rows RENAME TO judged_{step.name}")
             kept = f"SELECT * EXCLUDE (origin, dropped, repaired) FROM judged_{step.name} WHERE dropped IS NULL"
             database.execute(f"CREATE TEMP VIEW {step.name} AS {kept}")

@@ -1,4 +1,4 @@
-"""The stages that join tables to models. Each imports torch, gensim or scikit-learn only when it runs."""
+"""Embeddings, fits and the exported model. Each stage imports torch, gensim or scikit-learn only when it runs."""
 
 import os
 

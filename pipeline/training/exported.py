@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import field_validator
+from pydantic import BaseModel, Field
 
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.settings.learning import ModelName
@@ -21,31 +21,65 @@ from ehrvec.pipeline.engine.work import Work
 FORMAT_VERSION = 2
 INFO = "model.json"
 CARD = "README.md"
-FIT = ("weights.safetensors", "fit.json")
-BUNDLE = ("vocabulary.parquet", "scaling.json")
+FIT_FILES = ("weights.safetensors", "fit.json")
 ROLLUPS = "rollups.parquet"
-CONTENTS = (*FIT, *BUNDLE, ROLLUPS)
+CONTENTS = (*FIT_FILES, *FEATURE_FILES, ROLLUPS)
 _CHECKSUM = "checksum"
-_FORMAT_1_STAYS = Stays(
-    planned_admission_types=(
-        *Stays().planned_admission_types,
-        "DIRECT OBSERVATION",
-        "EU OBSERVATION",
-        "OBSERVATION ADMIT",
-    )
-)
+
+
+class _Task(BaseModel):
+    name: str
+    index: str | None
+    index_every_days: int
+    hold_off_days: int
+    horizon_days: int | None
+    outcome: str | None
+    outcome_codes: list[str]
+    prior_outcome: str | None = None
+    minimum_age: int
+    window_days: int
+    window_count: int
+    max_samples_per_patient: int | None
+    busiest_window_quantile: float | None
+
+    def model_post_init(self, context: Any) -> None:
+        # Format 1 does not say that patients who had the outcome before were kept.
+        if self.outcome == "codes" and not self.prior_outcome:
+            self.prior_outcome = "keep"
+
+
+class _Split(BaseModel):
+    seed: int
+    key: str
+    test_from: date | None
+
+
+class _Codes(BaseModel):
+    drug_tokens: str
+    daily_diagnoses: str
+
+
+class _Stays(BaseModel):
+    planned_admission_types: list[str] = list(FORMAT_1_PLANNED)
+    inpatient_concepts: list[int] = []
+    other_concepts: list[int] = []
+
+
+RULES = {"task", "split", "codes", "stays"}
 
 
 class ModelInfo(Record):
+    """The schema of model.json. It is apart from the settings' classes, so that those can change."""
+
     format_version: int = FORMAT_VERSION
     ehrvec_version: str
-    model: ModelName
-    format: Format
+    model: str = Field(pattern=f"^{MODEL_NAME}$")
+    format: str
     synthetic: bool
-    task: Task
-    split: Split
-    codes: Codes
-    stays: Stays = _FORMAT_1_STAYS
+    task: _Task
+    split: _Split
+    codes: _Codes
+    stays: _Stays = _Stays()
     patients_fingerprint: str
     """Of the patient table that it was trained on, to recognise that extract."""
     training: Tree
@@ -57,12 +91,15 @@ class ModelInfo(Record):
     files: dict[str, str]
     """The SHA-256 of each."""
 
-    @field_validator("task")
-    @classmethod
-    def _as_trained(cls, task: Task) -> Task:
-        """A task of format 1 does not say that patients who had the outcome before were kept."""
-        unsaid = task.outcome == "codes" and not task.prior_outcome
-        return task.model_copy(update={"prior_outcome": "keep"}) if unsaid else task
+    @property
+    def settings(self) -> Settings:
+        """Its rules, as today's settings."""
+        return parse_settings(self.model_dump(include=RULES), INFO)
+
+
+class FrozenModel(Statistics):
+    asset = "frozen_model"
+    info: ModelInfo
 
 
 def write_model_info(folder: Path, info: ModelInfo) -> None:
@@ -92,34 +129,16 @@ def read_model_info(folder: Path) -> ModelInfo:
     return info
 
 
-@dataclass(frozen=True)
-class _Exported:
-    folder: Path = field(compare=False)
-    info: ModelInfo
-
-
-@stage("extract", settings=("frozen",), kinds=("python",))
+@stage(settings=("frozen",), record=FrozenModel, kinds=("python",))
 def frozen_model(plan: Plan) -> list[Job]:
-    """The model that frozen.model names, checked and copied. Empty unless there is one."""
-    folder = plan.settings.frozen.model
-    return [job("copy", _copy, _Exported(folder, read_model_info(folder)))] if folder else []
+    """The exported model that frozen.model names, checked and copied."""
+    if not (folder := plan.settings.frozen.model):
+        raise Skip("no model is pinned by frozen.model")
+    info = read_model_info(folder)
+    files = Files(tuple(folder / name for name in CONTENTS), tuple(info.files[name] for name in CONTENTS))
+    return [copying(files, CONTENTS, {"info": info.model_dump(mode="json")})]
 
 
-def _copy(work: Work, exported: _Exported) -> Tree:
-    for name in CONTENTS:
-        shutil.copyfile(exported.folder / name, work.folder / name)
-    return {"info": exported.info.model_dump(mode="json")}
-
-
-def info_of(frozen: Output) -> ModelInfo | None:
-    return ModelInfo.model_validate(frozen.statistics["info"]) if frozen.statistics else None
-
-
-def is_validated(frozen: Output) -> bool:
-    """Whether this build evaluates the frozen model, in place of fitting any."""
-    return bool(frozen.manifest.settings["frozen"]["validation"])
-
-
-def patients_fingerprint(extract: Tree) -> str:
-    read = extract["tables"].get("person") or extract["tables"]["patients"]
-    return digest([part for file in read["files"] for part in file["sha256"].split("+")])
+def patients_fingerprint(extract: ExtractRead) -> str:
+    read = extract.tables[sources()[extract.format].tables[0].name]
+    return digest([part for file in read.files for part in file["sha256"].split("+")])

@@ -1,30 +1,8 @@
 """One fit of a risk model: making it, and its files."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+import scipy
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
-
-from ehrvec.models.errors import FitError
-from ehrvec.models.statistics.thresholds import THRESHOLDS
-from ehrvec.models.samples import Samples
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, rounded_count
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.training.exported import BUNDLE
-from ehrvec.pipeline.features.fitted import Features
-from ehrvec.pipeline.features.stages import load_features
-from ehrvec.pipeline.settings.learning import Threshold
-from ehrvec.pipeline.engine.manifest import Record
-from ehrvec.pipeline.engine.output import Files, Output
-from ehrvec.pipeline.engine.work import Work
-
-if TYPE_CHECKING:
-    from ehrvec.models.estimator import RiskModel
+from ehrvec.pipeline.features.stored import SPLITS
 
 
 class Summary(Record):
@@ -33,85 +11,121 @@ class Summary(Record):
     validation_loss: float | None
     history: list[dict[str, float]]
 
+    @classmethod
+    def of(cls, risk: NDArray[np.float32], labels: NDArray[np.bool_], rule: Threshold, history: list[dict[str, float]]) -> Self:
+        """From the validation samples."""
+        logits = scipy.special.logit(risk.astype(np.float64).clip(1e-7, 1 - 1e-7))
+        loss = cross_entropy(logits, labels) if labels.any() and not labels.all() else None
+        return cls(threshold=THRESHOLDS[rule](labels, risk), validation_loss=loss, history=history)
+
 
 def fit_files(repeat: int) -> tuple[str, str]:
     """A fit's weights, and its summary."""
     return f"repeat-{repeat}.safetensors", f"repeat-{repeat}.json"
 
 
+def risks_file(repeat: int) -> str:
+    """A fit's risk for every sample, split after split in the order of `load_features`. NaN where it has none."""
+    return f"risks-{repeat}.npy"
+
+
 @dataclass(frozen=True)
 class Fit:
-    estimator: "RiskModel"
+    estimator: RiskModel
     summary: Summary
 
-    @classmethod
-    def load(cls, weights: Path, summary: Path) -> "Fit":
-        from ehrvec.models.loading import load_model
+    def risks(self, samples: Samples) -> NDArray[np.float32]:
+        return _risks(self.estimator, samples)
 
-        return cls(load_model(weights), Summary.model_validate_json(summary.read_bytes()))
 
-    def save(self, folder: Path, repeat: int) -> None:
-        weights, summary = fit_files(repeat)
-        self.estimator.save(folder / weights)
-        self.summary.write(folder / summary)
+def _risks(estimator: RiskModel, samples: Samples) -> NDArray[np.float32]:
+    risks = np.asarray(estimator.predict_proba(samples)[:, 1], dtype=np.float32)
+    if np.isnan(risks).any():
+        raise FitError("Some of its risks are not numbers.")
+    return risks
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    fitted_bundle: Files
+    fitted_features: Files
     samples: Files
     threshold: Threshold
     for_sharing: bool = False
     """Leave out rare tokens, and train on the rounded number of samples of each class."""
 
     @classmethod
-    def of(cls, outputs: Mapping[str, Output], threshold: Threshold) -> "TrainingData":
-        return cls(outputs["bundle"].files(*BUNDLE), outputs["features"].table(), threshold)
+    def of(cls, outputs: Outputs, threshold: Threshold) -> Self:
+        return cls(outputs["bundle"].files(*FEATURE_FILES), outputs["features"].table(), threshold)
 
-    def bundle(self) -> Features:
+    def features(self) -> Features:
         return Features(self._whole.vocabulary.filter(self._kept), self._whole.scaling)
 
-    def side(self, split: str) -> tuple[pa.Table, Samples]:
-        rows, samples = load_features(self.samples, len(self._kept), split)
+    def split(self, name: str) -> tuple[pa.Table, Samples]:
+        rows, samples = load_features(self.samples, len(self._kept), name)
         return rows, samples if self._kept.all() else replace(samples, windows=samples.windows[:, self._kept])
 
-    def labelled(self, split: str) -> tuple[Samples, NDArray[np.bool_]]:
-        rows, samples = self.side(split)
-        labels = rows["label"].to_numpy()
+    def labelled(self, split: str) -> Labelled:
+        rows, samples = self.split(split)
+        found = Labelled(samples, rows["label"].to_numpy())
         if not (self.for_sharing and split == "train"):
-            return samples, labels
+            return found
         # A model's mean risk is its training samples' outcome rate. So a few are left out, or count twice.
-        classes = np.flatnonzero(labels), np.flatnonzero(~labels)
-        chosen = np.sort(np.concatenate([np.resize(members, rounded_count(len(members))) for members in classes]))
-        return samples.take(chosen), labels[chosen]
+        classes = np.flatnonzero(found.labels), np.flatnonzero(~found.labels)
+        return found.take(np.sort(np.concatenate([np.resize(rows, rounded_count(len(rows))) for rows in classes])))
 
     @cached_property
     def _whole(self) -> Features:
-        return Features.load(self.fitted_bundle.folder)
+        return Features.load(self.fitted_features.folder)
 
     @property
     def _kept(self) -> NDArray[np.bool_]:
-        return np.asarray(self._whole.vocabulary["patients"].to_numpy() >= FEWEST_PATIENTS * self.for_sharing)
+        vocabulary = self._whole.vocabulary
+        return vocabulary["patients"].to_numpy() >= FEWEST_PATIENTS if self.for_sharing else np.ones(len(vocabulary), bool)
 
-    def fit(self, work: Work, name: str, estimator: "RiskModel") -> Fit:
+    def fit(self, work: Work, name: str, estimator: RiskModel) -> Fit:
         """Fit on training patients, and choose the threshold on validation patients. Test patients are not read."""
-        from ehrvec.models.estimator import cross_entropy
+        training, validation = self.labelled("train"), self.labelled("validation")
+        with explaining_failure(name, estimator, training.samples):
+            estimator.fit(*training, validation, progress=work.progress)
+            risk = _risks(estimator, validation.samples)
+        return Fit(estimator, Summary.of(risk, validation.labels, self.threshold, estimator.history_))
 
-        training, (validation, labels) = self.labelled("train"), self.labelled("validation")
-        try:
-            estimator.fit(*training, (validation, labels), progress=work.progress)
-        except FitError as error:
-            raise EhrvecError(f"{name}: {error}") from None
-        risk = risks(estimator, validation)
-        loss = cross_entropy(logit(risk), labels) if labels.any() and not labels.all() else None
-        threshold = THRESHOLDS[self.threshold](labels, risk)
-        return Fit(estimator, Summary(threshold=threshold, validation_loss=loss, history=estimator.history_))
+    def store(self, work: Work, name: str, fit: Fit, repeat: int, not_saved: str | None = None) -> Tree:
+        """Write a fit's files, with its risks for every sample."""
+        weights, summary = fit_files(repeat)
+        risks = []
+        for split in SPLITS:
+            samples = self.split(split)[1]
+            with explaining_failure(name, fit.estimator, samples):
+                risks.append(fit.risks(samples))
+        np.save(work.folder / risks_file(repeat), np.concatenate(risks))
+        fit.summary.write(work.folder / summary)
+        if not not_saved:
+            fit.estimator.save(work.folder / weights)
+        return {"repeats": 1, "not_saved": not_saved}
 
 
-def risks(estimator: "RiskModel", samples: Samples) -> NDArray[np.float32]:
-    return np.asarray(estimator.predict_proba(samples)[:, 1], dtype=np.float32)
+@dataclass(frozen=True)
+class Candidate:
+    """A model with all that it is fitted with, but the seed."""
+
+    spec: ModelSpec
+    settings: Tree
+    data: TrainingData
+    not_saved: str | None
+
+    def fit(self, work: Work, tuned: Tree, seed: int) -> Fit:
+        features = self.data.features()
+        offered = self.settings | {"vectors": features.vectors, "groups": features.groups, "random_state": seed}
+        return self.data.fit(work, self.spec.name, self.spec.unfitted(offered, tuned))
 
 
-def logit(risk: NDArray[np.float32]) -> NDArray[np.float64]:
-    inside = risk.astype(np.float64).clip(1e-7, 1 - 1e-7)
-    return np.asarray(np.log(inside / (1 - inside)))
+def fit_repeat(work: Work, candidate: Candidate, tuned: Tree, repeat: int, seed: int) -> Tree:
+    fit = candidate.fit(work, tuned, seed)
+    return candidate.data.store(work, candidate.spec.name, fit, repeat, candidate.not_saved)
+
+
+def run_trial(work: Work, candidate: Candidate, trial: int, seed: int) -> Tree:
+    tried = trial_settings(candidate.spec.load(), trial, seed)
+    found = {"trial": trial, "options": tried, "loss": candidate.fit(work, tried, seed).summary.validation_loss}
+    return {"trials": {candidate.spec.name: {str(trial): found}}}

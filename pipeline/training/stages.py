@@ -1,142 +1,99 @@
-"""Tuning, and one stage a risk model with one job a repeat."""
-
-from typing import Any
-
-from ehrvec.pipeline.training.exported import FIT, is_validated
-from ehrvec.models.registry import CATALOGUE, Model
-from ehrvec.pipeline.features.stages import bundle, features
-from ehrvec.pipeline.training.fits import Fit, TrainingData, fit_files
-from ehrvec.pipeline.engine.manifest import Tree, seed_for
-from ehrvec.pipeline.engine.output import Files, Output
-from ehrvec.pipeline.engine.stage import Job, Plan, Skip, Stage, copying, job, stage
-from ehrvec.pipeline.engine.work import Work
+"""Tuning, one stage a risk model with one job a repeat, and the ensemble. Built-in and users' models take one path."""
 
 NOT_LISTED = "not listed in models.fit"
+_FIT_FROM = ("bundle", "features")
 
 
-def _data(plan: Plan) -> TrainingData:
-    return TrainingData.of(plan.outputs, plan.settings.evaluation.threshold)
+def model_stages(models: Models) -> list[Stage]:
+    """For every registered model, since a run may list any of them, and for each of the user's."""
+    specs = {name: spec for name, spec in registered().items() if spec is not ENSEMBLE}
+    if taken := models.custom.keys() & registered().keys():
+        raise EhrvecError(f"models.custom: {min(taken)} is the name of a registered model. Choose another.")
+    if unknown := [name for name in models.fit if name not in registered() and name not in models.custom]:
+        known = ", ".join([*registered(), *models.custom])
+        raise EhrvecError(f"models.fit: there is no model {unknown[0]!r}. Choose from {known}, or add it to models.custom.")
+    specs |= {name: _custom_spec(name, own) for name, own in models.custom.items() if own.predictions is None}
+    imported = [predictions_stage(name) for name in models.custom if name not in specs]
+    return [_tuning_stage(specs), *map(_model_stage, specs.values()), *imported, _ensemble_stage(tuple(specs))]
+
+
+def refuse_unusable(models: Models) -> None:
+    """Says at once what is wrong with a model of the user's, which its stage would say only after all the tables."""
+    for name, own in models.custom.items():
+        if isinstance(own.predictions, Path):
+            own_file(own.predictions, f"models.custom.{name}.predictions")
+        elif own.predictions is None:
+            adapt(_custom_spec(name, own), own.file)
+
+
+def _custom_spec(name: str, own: CustomModel) -> ModelSpec:
+    return ModelSpec(name, name, "A model of your own, from models.custom.", own.estimator, own.options)
+
+
+def _candidate(plan: Plan, spec: ModelSpec) -> tuple[Candidate, object]:
+    """With what identifies its code."""
+    own = plan.settings.models.custom.get(spec.name)
+    spec, not_saved, identity = adapt(spec, own.file if own else None)
+    settings = {key: value for name in spec.settings for key, value in getattr(plan.settings, name).model_dump().items()}
+    return Candidate(spec, settings, TrainingData.of(plan, plan.settings.evaluation.threshold), not_saved), identity
 
 
 def _best_trials(plan: Plan, work: Work, tried: Output) -> Tree:
     """Without both classes in validation there is no loss, and the first trial, the settings as given, stands."""
     best = {
         model: min(trials.values(), key=lambda trial: (trial["loss"] or 0, trial["trial"]))["options"]
-        for model, trials in tried.statistics.get("trials", {}).items()
+        for model, trials in Tuned.of(tried).trials.items()
     }
     return {"chosen": best}
 
 
-@stage(
-    "models",
-    deps=(bundle, features),
-    settings=("models", "seed", "training", "patient2vec", "evaluation"),
-    kinds=("pytorch",),
-    review=_best_trials,
-    parallel=False,
-)
-def tuning(plan: Plan) -> list[Job]:
-    """The same number of trials for every model, judged on validation patients. None by default."""
-    settings, data = plan.settings, _data(plan)
-    return [
-        job(
-            f"{model.name} {trial}",
-            _try,
-            model,
-            data,
-            model.options(settings),
-            trial,
-            seed_for(settings.seed, model.name, "tuning"),
-        )
-        for model in CATALOGUE
-        if model.name in settings.models.fit and settings.models.tuning_trials > 1
-        for trial in range(settings.models.tuning_trials)
-    ]
+def _tuning_stage(specs: Mapping[str, ModelSpec]) -> Stage:
+    sections = ("models", "seed", "training", "patient2vec", "evaluation")
+
+    @stage(*_FIT_FROM, settings=sections, record=Tuned, kinds=("pytorch",), validate=_best_trials, parallel=False)
+    def tuning(plan: Plan) -> list[Job]:
+        """The same number of trials for every model, judged on validation patients. None by default."""
+        models, jobs = plan.settings.models, []
+        for name in filter(models.includes, specs if models.tuning_trials > 1 else ()):
+            (candidate, identity), seed = _candidate(plan, specs[name]), seed_for(plan.settings.seed, name, "tuning")
+            for trial in range(models.tuning_trials if candidate.spec.load().search_space else 0):
+                jobs.append(replace(job(f"{name} {trial}", run_trial, candidate, trial, seed), also_keyed_by=identity))
+        return jobs
+
+    return tuning
 
 
-def _try(work: Work, model: Model, data: TrainingData, options: dict[str, Any], trial: int, seed: int) -> Tree:
-    from ehrvec.models.tuning import trial_settings
-
-    tried = trial_settings(model.estimator_class(), trial, seed)
-    fit = data.fit(work, model.name, model.unfitted(data.bundle(), options | tried, seed))
-    return {
-        "trials": {model.name: {str(trial): {"trial": trial, "options": tried, "loss": fit.summary.validation_loss}}}
-    }
+def _fits_stage(spec: ModelSpec, plan_fits: Callable[[Plan], list[Job]], deps: tuple[str, ...], *sections: str) -> Stage:
+    kinds = ("pytorch" if spec.is_network else "python",)
+    settings = ("models", "evaluation", *sections)
+    return Stage(spec.name, spec.description, plan_fits, deps, settings, ModelFits, kinds, parallel=False, kept_as="fit")
 
 
-def _frozen_fit(plan: Plan) -> list[Job]:
-    frozen = plan.lineage["frozen_model"]
-    return [copying("frozen", frozen.files(*FIT), fit_files(0), {"repeats": 1})] if is_validated(frozen) else []
-
-
-def _model_stage(model: Model) -> Stage:
+def _model_stage(spec: ModelSpec) -> Stage:
     def plan_fits(plan: Plan) -> list[Job]:
-        settings, data = plan.settings, _data(plan)
-        if model.name not in settings.models.fit:
+        if not plan.settings.models.includes(spec.name):
             raise Skip(NOT_LISTED)
-        if frozen := _frozen_fit(plan):
-            return frozen
-        options = model.options(settings) | plan[tuning].statistics["chosen"].get(model.name, {})
+        (candidate, identity), tuned = _candidate(plan, spec), Tuned.of(plan).chosen.get(spec.name, {})
+        seeds = [seed_for(plan.settings.seed, spec.name, repeat) for repeat in range(plan.settings.models.repeats)]
+        jobs = [job(f"repeat {repeat}", fit_repeat, candidate, tuned, repeat, seed) for repeat, seed in enumerate(seeds)]
+        return [replace(one, also_keyed_by=identity) for one in jobs]
+
+    # Whether another's estimator is a network is known only once it is imported.
+    sections = spec.settings if spec in BUILT_IN else ("training",)
+    return _fits_stage(spec, plan_fits, (*_FIT_FROM, "tuning"), "seed", *sections)
+
+
+def _ensemble_stage(names: tuple[str, ...]) -> Stage:
+    def plan_fits(plan: Plan) -> list[Job]:
+        if plan["features"].skipped or not plan.settings.models.includes(ENSEMBLE.name):
+            raise Skip(plan["features"].skipped or NOT_LISTED)
+        members = [name for name in names if not (plan[name].skipped or ModelFits.of(plan[name]).not_saved)]
+        if len(members) < 2:
+            raise Skip("an ensemble needs two other models that can be saved")
+        data = TrainingData.of(plan, plan.settings.evaluation.threshold)
         return [
-            job(f"repeat {repeat}", _fit, model, data, options, repeat, seed_for(settings.seed, model.name, repeat))
-            for repeat in range(settings.models.repeats)
+            job(f"repeat {repeat}", fit_ensemble, {name: plan[name].files(*fit_files(repeat)) for name in members}, data, repeat)
+            for repeat in range(plan.settings.models.repeats)
         ]
 
-    return Stage(
-        model.name,
-        model.description,
-        plan_fits,
-        "models",
-        deps=(bundle, features, tuning),
-        settings=("models", "seed", "evaluation", *model.sections),
-        kinds=("pytorch" if model.network else "scikitlearn",),
-        parallel=False,
-    )
-
-
-def _fit(work: Work, model: Model, data: TrainingData, options: dict[str, Any], repeat: int, seed: int) -> Tree:
-    data.fit(work, model.name, model.unfitted(data.bundle(), options, seed)).save(work.folder, repeat)
-    return {"repeats": 1}
-
-
-_MEMBERS = tuple(map(_model_stage, CATALOGUE))
-
-
-@stage(
-    "models",
-    deps=(bundle, features, *_MEMBERS),
-    settings=("models", "evaluation"),
-    kinds=("numpy",),
-    runs_after_skips=True,
-    parallel=False,
-)
-def ensemble(plan: Plan) -> list[Job]:
-    """The other fitted models together, chosen and weighted on validation patients."""
-    members = [plan[member] for member in _MEMBERS if not plan[member].skipped]
-    if plan[features].skipped or "ensemble" not in plan.settings.models.fit:
-        raise Skip(plan[features].skipped or NOT_LISTED)
-    if frozen := _frozen_fit(plan):
-        return frozen
-    if len(members) < 2:
-        raise Skip("an ensemble needs two other models in models.fit")
-    return [
-        job(
-            f"repeat {repeat}",
-            _combine,
-            {fits.name: fits.files(*fit_files(repeat)) for fits in members},
-            _data(plan),
-            repeat,
-        )
-        for repeat in range(plan.settings.models.repeats)
-    ]
-
-
-def _combine(work: Work, members: dict[str, Files], data: TrainingData, repeat: int) -> Tree:
-    from ehrvec.models.ensemble import Ensemble
-
-    fitted = {name: Fit.load(*files.paths).estimator for name, files in members.items()}
-    data.fit(work, "ensemble", Ensemble(fitted)).save(work.folder, repeat)
-    return {"repeats": 1}
-
-
-MODELS = {model.name: model for model in (*_MEMBERS, ensemble)}
+    return replace(_fits_stage(ENSEMBLE, plan_fits, (*_FIT_FROM, *names)), runs_after_skips=True)

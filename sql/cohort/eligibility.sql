@@ -1,6 +1,6 @@
 -- One row an index date, with the first reason, if any, why it is no sample. Nothing here looks past the index date.
 SELECT
-    (salted_hash('sample ' || index_dates.subject_id, index_dates.index_date))::BIGINT AS sample_id,
+    sample_id_of(index_dates.subject_id, index_dates.index_date) AS sample_id,
     index_dates.subject_id,
     index_dates.index_date,
     completed_years(patients.birth_date, index_dates.index_date) AS age,

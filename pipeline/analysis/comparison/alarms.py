@@ -8,7 +8,7 @@ from ehrvec.pipeline.engine.stage import Check
 from ehrvec.pipeline.tokens import KINDS
 
 # Neither blocks: the build is sound in itself, and its report is what explains the alarm.
-CHECKS: dict[Alarm, Check] = {
+ALARMS: dict[Alarm, Check] = {
     "renumbering": Check("patients_keep_their_ids", "An id means the same patient as before.", blocking=False),
     "shift": Check("no_large_shift", "Patients, codes, outcomes and performance are much as before.", blocking=False),
 }
@@ -22,11 +22,9 @@ MOST_DISTANCE = 0.2
 MOST_AUROC_LOST = 0.05
 
 
-def renumbering(found: Tree) -> str | None:
-    """From the comparison's exact figures."""
-    ids, by_key = found["identities"], found["known_by"] == "source_key"
+def renumbering(ids: dict[str, int], smaller_extract: int, by_key: bool) -> str | None:
     known_by = "source keys" if by_key else "ids"
-    if ids["in_both"] < FEWEST_IN_COMMON * min(found["before"]["patients"], found["now"]["patients"]):
+    if ids["in_both"] < FEWEST_IN_COMMON * smaller_extract:
         sign = f"the two have next to no {known_by} in common"
     elif ids["changed"] > MOST_CHANGED * ids["in_both"]:
         sign = f"over {MOST_CHANGED:.0%} of the {known_by} in both have another birth date or sex"
@@ -36,8 +34,8 @@ def renumbering(found: Tree) -> str | None:
         return None
     advice = "" if by_key else " If your site renumbers at each load, set split.key to source_key."
     return (
-        f"Patients seem to have been renumbered since the previous extract: {sign}. They may have changed sides of "
-        f"the split, and earlier lists cannot be joined to this build.{advice}"
+        f"Patients seem to have been renumbered since the previous extract: {sign}. They may have moved to "
+        f"another split, and earlier lists cannot be joined to this build.{advice}"
     )
 
 
@@ -58,7 +56,7 @@ def shift(found: Tree) -> str | None:
             signs.append(f"the mix of {KINDS[kind].lower()} changed")
     if _fell(before["auroc"], now["auroc"]):
         signs.append("the best model's AUROC fell")
-    if found["rematch"] and _fell(before["auroc"], found["rematch"]["models"]["before"]["auroc"]):
+    if found["previous_model"] and _fell(before["auroc"], found["previous_model"]["models"]["before"]["auroc"]):
         signs.append("the previous model's AUROC fell")
     return f"A large shift since the previous extract: {'; '.join(signs)}." if signs else None
 

@@ -1,4 +1,4 @@
-"""Two extracts side by side: who is in them, and which codes."""
+"""Two extracts side by side: their sizes and their codes."""
 
 from ehrvec.pipeline.analysis.comparison.previous import Outputs, best_model
 from ehrvec.pipeline.database import Database
@@ -7,41 +7,29 @@ from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.tokens import label
 
 LISTED_CODES = 10
+_PAIRED, _MIX, _MOVED = (Sql(f"analysis/comparison/{name}") for name in ("paired_codes", "code_mix", "moved_codes"))
 
 
 def headline(outputs: Outputs) -> Tree:
     """What a build knows of itself."""
-    cohort, model = outputs["cohort"].statistics.get("all", {}), best_model(outputs)
-    samples, outcomes = (cohort.get(name, count(0)) for name in ("samples", "positive"))
+    cohort, model = CohortCounts.of(outputs).all, best_model(outputs)
     return {
-        "patients": outputs["patients"].statistics["rows"],
-        "stays": outputs["stays"].statistics["rows"],
-        "samples": samples,
-        "outcomes": outcomes,
-        "outcome_rate": share_of(outcomes, samples),
+        "patients": PatientCounts.of(outputs).rows,
+        "stays": StayCounts.of(outputs).rows,
+        "samples": cohort.samples,
+        "outcomes": cohort.positive,
+        "outcome_rate": share_of(cohort.positive, cohort.samples),
         "model": model,
-        "auroc": model and outputs["evaluation"].statistics["models"][model]["auroc"],
-    }
-
-
-def identities(database: Database, before: Tagged, now: Tagged) -> Tree:
-    in_both, changed, keys_in_both, moved = database.row("analysis/comparison/identities")
-    return {
-        "in_both": count(in_both),
-        "gone": count(max(number(before) - in_both, 0)),
-        "new": count(max(number(now) - in_both, 0)),
-        "changed": count(changed),
-        "keys_in_both": count(keys_in_both),
-        "moved": count(moved),
+        "auroc": model and Evaluated.of(outputs).models[model]["auroc"],
     }
 
 
 def code_mix(database: Database, before: Tagged, now: Tagged) -> Tree:
     """`before` and `now` are the patients of each extract."""
-    database.create("analysis/comparison/paired_codes")
+    database.create(_PAIRED)
     values = {"fewest": FEWEST_PATIENTS, "everyone_before": number(before), "everyone_now": number(now)}
-    kinds = database.query("analysis/comparison/code_mix", **values).fetchall()
-    moved = database.query("analysis/comparison/moved_codes", **values, listed=LISTED_CODES).fetchall()
+    kinds = database.execute(_MIX, **values).fetchall()
+    moved = database.execute(_MOVED, **values, listed=LISTED_CODES).fetchall()
     return {
         "kinds": {
             kind: {

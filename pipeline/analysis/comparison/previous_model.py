@@ -27,10 +27,8 @@ METRICS = ("auroc", "auprc", "sensitivity", "specificity", "observed", "mean_pre
 
 @dataclass(frozen=True)
 class PreviousModel:
-    buckets: list[Query]
-    bundle: Files
-    fit: Files
-    window_count: int
+    model: FittedModel
+    buckets: list[Chain]
     predictions: Files | None
     """Of this build's best model, if it has one."""
     draws: int
@@ -38,37 +36,37 @@ class PreviousModel:
 
     @classmethod
     def of(cls, plan: Plan, previous: Outputs, tables: dict[str, Files]) -> "PreviousModel | None":
-        """The previous model reads windows of its own width, with its own roll-ups and its own bundle."""
-        earlier, later = best_model(previous), best_model(plan.lineage)
+        """The previous model reads windows of its own width, with its own roll-ups and its own vocabulary."""
+        earlier, later = best_model(previous), best_model(plan)
         if not earlier:
             return None
-        task, own = recorded_settings(previous).task, tables | {"rollups": previous["rollups"].table()}
-        steps = ["analysis/comparison/index_dates", "cohort/eligibility", "analysis/comparison/samples", *FEATURE_STEPS]
-        values = task.model_dump() | {"key": plan.settings.split.key}
+        model = FittedModel.of_build(previous, earlier)
+        steps = [Sql("analysis/comparison/index_dates"), Sql("cohort/eligibility"), Sql("analysis/comparison/samples")]
+        steps += [*window_steps(), *care_steps()]
+        values, own = model.task.model_dump() | {"key": plan.settings.split.key}, tables | {"rollups": model.rollups}
         return cls(
-            [query(plan, steps, (), at, values, own) for at in range(plan.buckets)],
-            previous["bundle"].files(*BUNDLE),
-            previous[earlier].files(*fit_files(0)),
-            task.window_count,
-            plan.lineage["predictions"].files(predictions_file(later, 0)) if later else None,
+            model,
+            [Chain.of(steps, plan.tables(bucket=at) | own, values) for at in range(plan.buckets)],
+            plan["predictions"].files(predictions_file(later, 0)) if later else None,
             plan.settings.evaluation.bootstrap_draws,
             seed_for(plan.settings.seed, "bootstrap"),
         )
 
+    def _score(self, work: Work, chain: Chain) -> tuple[pa.Table, Tree]:
+        with connect(work, chain.tables, **chain.values) as database:
+            run_steps(database, chain.steps)
+            rows, windows, samples = self.model.transform(database)
+        scored = rows.append_column("risk", pa.array(self.model.fit.risks(samples)))
+        return scored, known_codes(rows, windows, self.model.features)["all"]
+
     def measure(self, work: Work) -> Tree | None:
         """None if no test patient is new to the previous model."""
-        aside = replace(work, folder=work.scratch)
-        facts = add_up(
-            score_bucket(aside, asked, self.bundle, self.fit, self.window_count, at)
-            for at, asked in enumerate(self.buckets)
-        )
-        files = [aside.folder / bucket_file(at) for at in range(len(self.buckets))]
-        columns = ["sample_id", "subject_id", "label", "risk"]
-        samples = pq.read_table(files, columns=columns, partitioning=None).sort_by("sample_id")
+        tables, counts = zip(*(self._score(work, chain) for chain in self.buckets), strict=True)
+        samples, codes = pa.concat_tables(tables).sort_by("sample_id"), add_up(counts)
         if not len(samples):
             return None
         outcomes, risks = Outcomes.of(samples["subject_id"], samples["label"]), samples["risk"].to_numpy()
-        threshold = Summary.model_validate_json(self.fit.paths[1].read_bytes()).threshold
+        threshold = self.model.fit.summary.threshold
         models = {"before": Scored(outcomes, risks.astype(float), None if threshold is None else risks >= threshold)}
         if self.predictions:
             models["now"] = Scored.read(self.predictions, samples["sample_id"], outcomes)
@@ -77,7 +75,7 @@ class PreviousModel:
         measured = {name: measure_model([scored], [], thresholds, bootstrap) for name, scored in models.items()}
         return {
             "test": outcomes.sizes(),
-            "known_codes": known_shares(facts)["all"],
+            "known_codes": share_of(codes["known"], codes["codes"]),
             "models": {name: {metric: found.metrics[metric] for metric in METRICS} for name, found in measured.items()},
             "gain": gap({name: found.auroc for name, found in measured.items()}, "now", "before", outcomes.classes()),
         }

@@ -5,18 +5,14 @@ from ehrvec.pipeline.disclosure import Tagged, code, count, figure, row, share_o
 from ehrvec.pipeline.engine.manifest import Tree
 
 
-def level_name(attribute: str, level: str | None, patients: int) -> str | Tagged:
-    """Race is the extract's own text. Other levels are ours."""
-    if level is None:
-        return "not recorded"
-    return code(level, patients) if attribute == "race" else level
+_STRATA, _QUARTILES, _LEVELS = (Sql(f"analysis/evaluation/{name}") for name in ("strata", "quartiles", "levels"))
 
 
 def characteristics(database: Database) -> Tree:
     """By side and then outcome, from the database's `described_samples`. Those without samples are left out."""
-    database.create("analysis/evaluation/strata")
+    database.create(_STRATA)
     table: Tree = {}
-    for side, outcome, samples, patients, age, codes in database.query("analysis/evaluation/quartiles").fetchall():
+    for side, outcome, samples, patients, age, codes in database.execute(_QUARTILES).fetchall():
         table.setdefault(side, {})[outcome] = row(
             {
                 "samples": count(samples, patients),
@@ -27,7 +23,7 @@ def characteristics(database: Database) -> Tree:
             # Each further way of adding up the same samples narrows what a hidden count can be.
             patients if "all" in (side, outcome) else 0,
         )
-    levels = database.query("analysis/evaluation/levels").fetchall()
+    levels = database.execute(_LEVELS).fetchall()
     for side, outcome, attribute, level, overall, samples, patients in levels:
         column = table[side][outcome]
         theirs = count(samples, patients)

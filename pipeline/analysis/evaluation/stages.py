@@ -1,4 +1,4 @@
-"""The stage that measures the models, and the reading of what it found."""
+"""The stage that measures the models."""
 
 import json
 
@@ -16,40 +16,32 @@ from ehrvec.pipeline.cohort.stages import cohort
 from ehrvec.pipeline.tables.common import patients
 from ehrvec.sql import read_sql
 
-RESULTS = "results.json"
 HEADLINE = ("auroc", "sensitivity", "specificity", "f2")
+_DESCRIBED, _TESTED = Sql("analysis/evaluation/described_samples"), Sql("analysis/evaluation/test_samples")
 
 
-@stage(
-    "evaluation",
-    deps=(predictions, cohort, patients, features),
-    settings=("seed", "evaluation"),
-    kinds=("numpy", "duckdb"),
-)
+@stage("predictions", "cohort", "patients", "features", settings=("seed", "evaluation"), record=Evaluated, kinds=("numpy", "duckdb"), kept_as="result")
 def evaluation(plan: Plan) -> list[Job]:
     """Discrimination, calibration and net benefit on test patients and their subgroups, with 95% intervals."""
-    scored = plan[predictions]
+    predicted = Predicted.of(plan)
     fits = {
-        model: [scored.files(predictions_file(model, repeat)) for repeat in range(repeats)]
-        for model, repeats in scored.statistics["repeats"].items()
+        model: [plan["predictions"].files(predictions_file(model, repeat)) for repeat in range(repeats)]
+        for model, repeats in predicted.repeats.items()
     }
     draws, seed = plan.settings.evaluation.bootstrap_draws, seed_for(plan.settings.seed, "bootstrap")
-    return [job("all", _measure, fits, plan.tables(cohort, patients, features), draws, seed)]
+    return [job("all", _measure, fits, plan.tables("cohort", "patients", "features"), draws, seed, predicted.not_saved)]
 
 
-def _measure(work: Work, fits: dict[str, list[Files]], tables: dict[str, Files], draws: int, seed: int) -> Tree:
+def _measure(work: Work, fits: dict[str, list[Files]], tables: dict[str, Files], draws: int, seed: int, not_saved: dict[str, str]) -> Tree:
     with connect(work, tables) as database:
-        database.create("analysis/evaluation/described_samples")
+        database.create(_DESCRIBED)
         described = characteristics(database)
-        samples = database.arrow(read_sql("analysis/evaluation/test_samples"))
+        samples = database.arrow(_TESTED)
     validation = {model: validation_auroc(repeats) for model, repeats in fits.items()}
     results = evaluate(work, fits, samples, validation, draws, seed) | {"characteristics": described}
     # Every command reads the manifest, so it gets only the headline figures.
     (work.folder / RESULTS).write_text(json.dumps(results, allow_nan=False), encoding="utf-8")
     headline = {model: {name: metrics[name] for name in HEADLINE} for model, metrics in results["models"].items()}
-    return {"test": results["test"], "models": headline, "verdict": results["verdict"]}
+    return {"test": results["test"], "models": headline, "verdict": results["verdict"], "not_saved": not_saved}
 
 
-def read_results(files: Files) -> Tree:
-    """All that the stage found, still tagged, from its output's `files(RESULTS)`."""
-    return dict(json.loads(files.paths[0].read_bytes()))

@@ -18,6 +18,13 @@ class Subgroup:
     members: Flags
 
 
+def level_name(attribute: str, level: str | None, patients: int) -> str | Tagged:
+    """Race is the extract's own text. Other levels are ours."""
+    if level is None:
+        return "not recorded"
+    return code(level, patients) if attribute == "race" else level
+
+
 def subgroups(samples: pa.Table, outcomes: Outcomes) -> list[Subgroup]:
     """By sex, age band, race and prior outcome; the samples with codes; and all but the negatives who leave early."""
     ages = samples["age"].to_numpy()

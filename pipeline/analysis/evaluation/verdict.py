@@ -14,6 +14,8 @@ from ehrvec.pipeline.analysis.intervals import Groups, tagged
 from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.engine.output import Files
 
+RESULTS = "results.json"
+"""The file of the asset `evaluation` that has all its figures, still tagged."""
 FEWEST_OUTCOMES = 100
 """Among test patients, for figures that can rank models."""
 
@@ -31,7 +33,7 @@ def validation_auroc(repeats: Sequence[Files]) -> Tagged:
 
 
 def gap(aurocs: Mapping[str, Draws], model: str | None, other: str | None, classes: Groups) -> Tree | None:
-    """`model`'s test AUROC less `other`'s, on the same draws. None unless they are two models that were measured."""
+    """`model`'s test AUROC minus `other`'s, on the same draws. None unless they are two models that were measured."""
     if model is None or other is None or model == other or not {model, other} <= aurocs.keys():
         return None
     return tagged(aurocs[model] - aurocs[other], classes)

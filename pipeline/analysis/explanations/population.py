@@ -16,7 +16,7 @@ from ehrvec.models.faithfulness import faithfulness
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, code, count, figure, row
-from ehrvec.pipeline.analysis.explanations.reasons import Groups, window_totals
+from ehrvec.pipeline.analysis.explanations.reasons import window_totals
 from ehrvec.pipeline.training.exported import BUNDLE
 from ehrvec.pipeline.features.fitted import Features
 from ehrvec.pipeline.features.stages import as_samples, bundle, features
@@ -37,28 +37,20 @@ MOST_SAMPLES = 1000
 REMOVED = 3
 LISTED, CAUSES, LISTED_A_CAUSE = 15, 5, 5
 
-_EXPLAINED = (MODELS["patient2vec"], MODELS["retain"])
+EXPLAINED = ("patient2vec", "retain")
+_SAMPLES = Sql("analysis/explanations/samples")
+_TABLES = ("features", "cohort", "stays", "events", "codes")
 
 
-@stage(
-    "explanations",
-    deps=(*_EXPLAINED, bundle, features, cohort, stays, events, codes),
-    settings=("task", "evaluation", "seed"),
-    kinds=("pytorch",),
-    runs_after_skips=True,
-    parallel=False,
-)
+@stage(*EXPLAINED, "bundle", *_TABLES, settings=("task", "evaluation", "seed"), record=Document, kinds=("pytorch",), runs_after_skips=True, parallel=False)
 def explanations(plan: Plan) -> list[Job]:
     """The groups and windows that drive test patients' risks, and how faithful attention and contributions are."""
-    fitted = [plan[model] for model in _EXPLAINED if not plan[model].skipped]
+    fitted = [name for name in EXPLAINED if name in plan and not plan[name].skipped]
     if not fitted:
-        raise Skip(plan[features].skipped or "neither patient2vec nor retain is in models.fit")
-    settings, tables = plan.settings, plan.tables(features, cohort, stays, events, codes)
-    shared = plan[bundle].files(*BUNDLE), tables, settings.task, settings.evaluation.bootstrap_draws
-    return [
-        job(fits.name, _explain, fits.name, fits.files(*fit_files(0)), *shared, seed_for(settings.seed, "explanations"))
-        for fits in fitted
-    ]
+        raise Skip(plan["features"].skipped or "neither patient2vec nor retain is in models.fit")
+    settings, seed = plan.settings, seed_for(plan.settings.seed, "explanations")
+    shared = plan["bundle"].files(*FEATURE_FILES), plan.tables(*_TABLES), settings.task, settings.evaluation.bootstrap_draws
+    return [job(name, _explain, name, plan[name].files(*fit_files(0)), *shared, seed) for name in fitted]
 
 
 def scorers(name: str) -> dict[str, Callable[[Any, Samples], scipy.sparse.csr_array]]:
@@ -74,10 +66,10 @@ def _explain(
     work: Work, name: str, fit: Files, fitted: Files, tables: dict[str, Files], task: Task, draws: int, seed: int
 ) -> Tree:
     with connect(work, tables, most_samples=MOST_SAMPLES, outcome=task.outcome) as database:
-        rows = database.arrow(read_sql("analysis/explanations/samples"))
+        rows = database.arrow(_SAMPLES)
     if not len(rows):
         return {}
-    known, model = Features.load(fitted.folder), Fit.load(*fit.paths).estimator
+    known, model = Features.load(fitted.folder), load_fit(fit).estimator
     samples, subjects = as_samples(rows, len(known.vocabulary)), rows["subject_id"].to_numpy()
     scores = {kind: score(model, samples) for kind, score in scorers(name).items()}
 
@@ -90,14 +82,14 @@ def _explain(
             found = {"top": top, "random": random, "gap": top - random}
             estimates = {part: means.tagged(drawn) for part, drawn in found.items()}
             faithful[kind] = row(estimates | {"patients": count(means.patients)}, means.patients)
-    facts: Tree = {"faithfulness": {name: faithful}}
+    statistics: Tree = {"faithfulness": {name: faithful}}
     if name == "patient2vec" and rows["label"].to_numpy().any():
-        facts["population"] = _population(rows, samples, scores, Groups.of(known), task)
-    return facts
+        statistics["population"] = _population(rows, samples, scores, CodeGroups.of(known), task)
+    return statistics
 
 
 def _population(
-    rows: pa.Table, samples: Samples, scores: dict[str, scipy.sparse.csr_array], groups: Groups, task: Task
+    rows: pa.Table, samples: Samples, scores: dict[str, scipy.sparse.csr_array], groups: CodeGroups, task: Task
 ) -> Tree:
     subjects, positive = rows["subject_id"].to_numpy(), rows["label"].to_numpy()
     held = groups.by_sample(samples.windows, task.window_count) > 0

@@ -23,18 +23,18 @@ _SAMPLES_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
-class Groups:
+class CodeGroups:
     names: list[str]
     kinds: list[str]
     members: scipy.sparse.csr_array
     """A row a code and a column a group."""
 
     @classmethod
-    def of(cls, bundle: Features) -> Groups:
-        tokens = np.array(bundle.vocabulary["group_token"].to_pylist())
+    def of(cls, features: Features) -> CodeGroups:
+        tokens = np.array(features.vocabulary["group_token"].to_pylist())
         _, first, numbers = np.unique(tokens, return_index=True, return_inverse=True)
         members = scipy.sparse.csr_array((np.ones(len(tokens)), (np.arange(len(tokens)), numbers)))
-        names = bundle.vocabulary["group_name"].take(first).to_pylist()
+        names = features.vocabulary["group_name"].take(first).to_pylist()
         return cls(names, [token[:2] for token in tokens[first]], members)
 
     def by_window(self, scores: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
@@ -53,9 +53,9 @@ def window_totals(scores: scipy.sparse.csr_array, window_count: int) -> NDArray[
     return np.asarray(scores.sum(axis=1), dtype=np.float64).reshape(-1, window_count)
 
 
-def reasons(model: RiskModel, bundle: Features, samples: Samples, task: Task, progress: Progress) -> list[str]:
+def reasons(model: RiskModel, features: Features, samples: Samples, task: Task, progress: Progress) -> list[str]:
     """For each sample, the groups that raise its risk most, each with the window in which it counts most."""
-    groups, said = Groups.of(bundle), []
+    groups, said = CodeGroups.of(features), []
     for batch in samples.batches(_SAMPLES_AT_ONCE):
         by_window = groups.by_window(contributions(model, batch))
         for sample in range(len(batch)):

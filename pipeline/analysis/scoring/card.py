@@ -3,7 +3,6 @@
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, interval, shown
 from ehrvec.pipeline.training.exported import ModelInfo
 from ehrvec.pipeline.sources.raw_tables import FORMAT_NAMES
-from ehrvec.models.registry import TITLES
 from ehrvec.pipeline.analysis.scoring import case_mix
 
 _METRICS = {
@@ -18,7 +17,7 @@ _METRICS = {
 
 
 def model_card(info: ModelInfo, kept: int, refitted: bool, threshold: float | None) -> str:
-    task = info.task
+    task = info.settings.task
     rare = f"It holds no patient's rows, and no code of fewer than {FEWEST_PATIENTS} patients."
     if info.rare_tokens_kept:
         rare = (
@@ -39,10 +38,10 @@ def model_card(info: ModelInfo, kept: int, refitted: bool, threshold: float | No
     if info.too_few_outcomes:
         tested = "**They have fewer than 100 outcomes, which is too few to tell how good the model is**"
     return f"""\
-# {TITLES[info.model]} for {task.name}
+# {model_title(info.model)} for {task.name}
 
 {synthetic}
-Fitted by ehrvec {info.ehrvec_version} to {FORMAT_NAMES[info.format]} data. {task.description}
+Fitted by ehrvec {info.ehrvec_version} to {source_title(info.format)} data. {task.description}
 
 It reads age, sex, prior care, and {kept:,} codes in {task.window_count} windows of {task.window_days} days, for
 patients aged {task.minimum_age} or more. {flags}

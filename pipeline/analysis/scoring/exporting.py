@@ -52,25 +52,19 @@ class Export:
     seed: int
 
     @classmethod
-    def of(cls, outputs: Mapping[str, Output], name: str | None, keep_rare: bool) -> "Export":
+    def of(cls, outputs: Outputs, settings: Settings, name: str | None, keep_rare: bool) -> Self:
         """A build's first repeat of the named model, by default of the best on validation patients."""
-        results = read_results(outputs["evaluation"].files(RESULTS))
-        name = name or featured(results)
-        if name not in results["models"]:
-            raise EhrvecError(f"This build has no fitted model {name!r}. It has: {', '.join(results['models'])}.")
-        settings, extract, sides = recorded_settings(outputs), outputs["extract"].statistics, outputs["cohort"].statistics
+        results, name = outputs["evaluation"].files(RESULTS).json(), chosen_model(outputs, name)
+        refuse_unsaved(outputs[name])
+        extract, cohort, features = ExtractRead.of(outputs), CohortCounts.of(outputs), FeatureCounts.of(outputs)
         info = ModelInfo(
             ehrvec_version=version("ehrvec"),
-            model=cast(ModelName, name),
-            format=extract["format"],
-            synthetic=extract["synthetic"],
-            # A path is of one site.
-            task=settings.task.model_copy(update=dict.fromkeys([*DATES, "table"])),
-            split=settings.split,
-            codes=settings.codes,
-            **settings.model_dump(include={"stays"} & settings.model_fields_set),
+            model=name,
+            format=extract.format,
+            synthetic=extract.synthetic,
+            **{section: getattr(settings, section).model_dump() for section in RULES},
             patients_fingerprint=patients_fingerprint(extract),
-            training=shareable(case_mix(results, "train") | {"known_codes": known_shares(outputs["features"].statistics)}),
+            training=shareable(case_mix(results, "train") | {"known_codes": features.known_shares}),
             performance=shareable(results["test"] | results["models"][name]),
             too_few_outcomes=number(results["test"]["outcomes"]) < FEWEST_OUTCOMES,
             rare_tokens_kept=keep_rare,
@@ -81,37 +75,37 @@ class Export:
             TrainingData.of(outputs, settings.evaluation.threshold),
             outputs[name].files(*fit_files(0)),
             outputs["rollups"].table(),
-            outputs["features"].statistics["known_codes"],
-            min(sides["train"][label]["patients"] for label in ("positive", "negative")),
-            sides.get("validation", {"samples": count(0)})["samples"]["patients"],
+            features.known_codes,
+            min(cohort.train.classes),
+            cohort.validation.samples["patients"],
             settings.evaluation.bootstrap_draws,
             seed_for(settings.seed, "bootstrap"),
         )
 
     def write(self, work: Work) -> None:
-        folder, info, data, fit = work.folder, self.info, self.data, Fit.load(*self.fit.paths)
+        folder, info, data, fit = work.folder, self.info, self.data, load_fit(self.fit)
         rollups = self.rollups.read()
         if not info.rare_tokens_kept:
             info, data, fit = self._for_sharing(work, fit)
             rollups = rollups.filter(pc.greater_equal(rollups["patients"], FEWEST_PATIENTS))
-        bundle, threshold = data.bundle(), fit.summary.threshold
-        Features(bundle.vocabulary.drop_columns(["patients", "contexts"]), bundle.scaling).save(folder)
+        features, threshold = data.features(), fit.summary.threshold
+        Features(features.vocabulary.drop_columns(["patients", "contexts"]), features.scaling).save(folder)
         pq.write_table(rollups.select(["token", "stands_as"]), folder / ROLLUPS)
         fit.estimator.forget_training()
-        fit.estimator.save(folder / FIT[0])
-        Summary(threshold=threshold, validation_loss=None, history=[]).write(folder / FIT[1])
-        (folder / CARD).write_text(model_card(info, len(bundle.vocabulary), data.for_sharing, threshold), "utf-8")
+        fit.estimator.save(folder / FIT_FILES[0])
+        Summary(threshold=threshold, validation_loss=None, history=[]).write(folder / FIT_FILES[1])
+        (folder / CARD).write_text(model_card(info, len(features.vocabulary), data.for_sharing, threshold), "utf-8")
         write_model_info(folder, info)
 
     def _for_sharing(self, work: Work, fit: Fit) -> tuple[ModelInfo, TrainingData, Fit]:
         """The fit as it may be shared, with its own figures and what it was trained on."""
         data, training = replace(self.data, for_sharing=True), self.info.training
-        known = len(data.bundle().vocabulary)
+        known = len(data.features().vocabulary)
         if self.smaller_class < FEWEST_PATIENTS:
             raise _unshareable(f"Fewer than {FEWEST_PATIENTS} training patients have the outcome, or lack it")
         if known < 2:
             raise _unshareable(f"Hardly a code of this model has {FEWEST_PATIENTS} training patients")
-        if known < len(self.data.bundle().vocabulary) or self.smaller_class < FEWEST_AS_FITTED:
+        if known < len(self.data.features().vocabulary) or self.smaller_class < FEWEST_AS_FITTED:
             fit = refit(work, fit.estimator, data)
             training = training | {"known_codes": shareable(still_known(data, self.known_codes))}
         else:
@@ -127,12 +121,26 @@ def _unshareable(cause: str) -> EhrvecError:
     return EhrvecError(f"{cause}, so the model cannot be shared. For your own use, export it with --keep-rare.")
 
 
-@stage("scoring", deps=(evaluation,), kinds=("pytorch",))
-def model(plan: Plan) -> list[Job]:
-    """The best model on validation patients, exported: fit to go to another site."""
-    if is_validated(plan.lineage["frozen_model"]):
-        raise Skip("a model is being validated")
-    return [job("export", _export, Export.of(plan.lineage, None, keep_rare=False))]
+def chosen_model(outputs: Outputs, name: str | None) -> str:
+    evaluated = Evaluated.of(outputs)
+    name = name or evaluated.best_saved or next(iter(evaluated.models))
+    if name not in evaluated.models:
+        raise EhrvecError(f"This build has no fitted model {name!r}. It has: {', '.join(evaluated.models)}.")
+    return name
+
+
+def export_of(models: Sequence[str]) -> Stage:
+    deps = ("evaluation", "extract", "cohort", "rollups", "bundle", "features", *models)
+    sections = (*sorted(RULES), "evaluation", "seed")
+
+    @stage(*deps, settings=sections, record=Document, kinds=("pytorch",), runs_after_skips=True, kept_as="result")
+    def model(plan: Plan) -> list[Job]:
+        """The best model on validation patients of those that can be saved, exported: fit to go to another site."""
+        if plan["evaluation"].skipped or not Evaluated.of(plan).best_saved:
+            raise Skip(plan["evaluation"].skipped or "none of the models can be saved")
+        return [job("export", _export, Export.of(plan, plan.settings, None, keep_rare=False))]
+
+    return model
 
 
 def _export(work: Work, export: Export) -> Tree:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def refit(work: Work, estimator: "RiskModel", data: TrainingData) -> Fit:
     """The same model, with the same settings and seed, on the vocabulary of `data`."""
-    own, bundle = {field.name for field in fields(estimator)}, data.bundle()
+    own, bundle = {field.name for field in fields(estimator)}, data.features()
     given: dict[str, Any] = {part: getattr(bundle, part) for part in ("vectors", "groups") if part in own}
     if strength := getattr(estimator, "strength_", None):
         # Chosen again on a few validation patients, it could be one that leaves the codes out.
@@ -30,10 +30,10 @@ def refit(work: Work, estimator: "RiskModel", data: TrainingData) -> Fit:
 
 
 def on_test_patients(fit: Fit, data: TrainingData, draws: int, seed: int) -> Tree:
-    rows, samples = data.side("test")
+    rows, samples = data.split("test")
     outcomes, risk, threshold = (
         Outcomes.of(rows["subject_id"], rows["label"]),
-        risks(fit.estimator, samples),
+        fit.risks(samples),
         fit.summary.threshold,
     )
     scored = Scored(outcomes, risk.astype(np.float64), None if threshold is None else risk >= threshold)
@@ -43,10 +43,10 @@ def on_test_patients(fit: Fit, data: TrainingData, draws: int, seed: int) -> Tre
 
 def still_known(data: TrainingData, known_codes: Tree) -> Tree:
     """The shares of the cohort's codes that the smaller vocabulary knows."""
-    tokens = np.array(data.bundle().vocabulary["token"].to_pylist())
+    tokens = np.array(data.features().vocabulary["token"].to_pylist())
     entries = sum(
-        np.bincount(data.side(split)[1].windows.indices, minlength=len(tokens))
-        for split in ("train", "validation", "test")
+        np.bincount(data.split(split)[1].windows.indices, minlength=len(tokens))
+        for split in SPLITS
     )
     shares = {}
     for kind, found in known_codes.items():

@@ -5,7 +5,6 @@ import pyarrow.compute as pc
 
 from ehrvec.models.embedding.neighbours import neighbour_overlap, same_group_share
 from ehrvec.pipeline.disclosure import count, figure
-from ehrvec.pipeline.training.embeddings import Training
 from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.engine.output import Files
 from ehrvec.pipeline.engine.work import Work
@@ -15,7 +14,7 @@ from ehrvec.pipeline.vectors import vector_rows
 NEIGHBOURS = 10
 
 
-def measure_codes(work: Work, name: str, embedding: Files, training: Training, other_seed: int) -> Tree:
+def measure_codes(work: Work, name: str, embedding: Files, inputs: EmbeddingInputs, other_seed: int) -> Tree:
     vocabulary = embedding.read()
     patients = vocabulary["patients"][0].as_py()
     same_group = {}
@@ -26,6 +25,6 @@ def measure_codes(work: Work, name: str, embedding: Files, training: Training, o
         if pairs:
             theirs = grouped["patients"][0].as_py()
             same_group[kind] = {"pairs": count(pairs, theirs), "share": figure(share, theirs)}
-    again = training.vectors(work, vocabulary, other_seed)
+    again = inputs.vectors(work, vocabulary, other_seed)
     overlap = neighbour_overlap(vector_rows(vocabulary["vector"]), again, NEIGHBOURS)
     return {"codes": {name: {"same_group": same_group, "stability": figure(overlap, patients)}}}

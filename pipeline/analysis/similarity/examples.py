@@ -18,6 +18,7 @@ from ehrvec.pipeline.engine.work import Work
 from ehrvec.pipeline.tokens import label
 from ehrvec.sql import read_sql
 
+_DAYS, _DRUGS = Sql("analysis/similarity/admitted_days"), Sql("analysis/similarity/admission_drugs")
 LISTED, MAPPED, COMPARED, PAIRS_SHOWN = 8, 12, 40, 5
 
 
@@ -114,8 +115,8 @@ def _counterpart(vocabulary: Vocabulary, published: str) -> int | None:
 def compare_admissions(work: Work, tables: dict[str, Files], embedding: Files) -> Tree:
     """Principal diagnoses, by the cosine between the mean treatment vectors of the patients admitted with each."""
     with connect(work, tables, most_categories=COMPARED) as database:
-        database.create("analysis/similarity/admitted_days")
-        admitted = database.arrow(read_sql("analysis/similarity/admission_drugs"))
+        database.create(_DAYS)
+        admitted = database.arrow(_DRUGS)
     vocabulary, patients = Vocabulary.read(embedding), admitted["patients"].to_pylist()
     weights = token_matrix(admitted["drugs"], embedding.read(["token"])["token"].combine_chunks(), admitted["weights"])
     means = unit_rows(weights @ vocabulary.vectors)

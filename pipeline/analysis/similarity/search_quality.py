@@ -20,6 +20,7 @@ from ehrvec.sql import read_sql
 
 NEIGHBOURS = 5
 MOST_ASKERS, MOST_ANSWERS = 1000, 50_000
+_DAYS = Sql("analysis/similarity/judged_days")
 _RANDOM_DAYS = 100
 _QUERIES_AT_ONCE = 128
 
@@ -28,7 +29,7 @@ Rows = NDArray[np.intp]
 
 def measure_search(work: Work, tables: dict[str, Files], embedding: Files, draws: int, seed: int) -> Tree:
     with connect(work, tables, most_askers=MOST_ASKERS, most_answers=MOST_ANSWERS) as database:
-        days = database.arrow(read_sql("analysis/similarity/judged_days"))
+        days = database.arrow(_DAYS)
     subjects = days["subject_id"].to_numpy()
     asking, answering = (np.flatnonzero(days[role].to_numpy()) for role in ("asks", "answers"))
     candidates = Patients(subjects[answering])

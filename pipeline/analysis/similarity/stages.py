@@ -17,38 +17,23 @@ from ehrvec.pipeline.tables.common import events, splits
 from ehrvec.pipeline.tables.contexts import daily_contexts, visit_contexts
 
 
-@stage(
-    "similarity",
-    deps=(
-        treatment_vectors,
-        treatment_embeddings,
-        visit_embeddings,
-        daily_contexts,
-        visit_contexts,
-        events,
-        splits,
-        glossary,
-    ),
-    settings=("treatment_embeddings", "visit_embeddings", "evaluation", "seed"),
-    kinds=("numpy",),
-    runs_after_skips=True,
-    parallel=False,
-)
+_INPUTS = {"treatment_embeddings": treatment_inputs, "visit_embeddings": visit_inputs}
+_TABLES = ("treatment_vectors", "daily_contexts", "visit_contexts", "events", "splits", "glossary")
+
+
+@stage(*_INPUTS, *_TABLES, settings=(*_INPUTS, "evaluation", "seed"), record=Document, kinds=("numpy",), runs_after_skips=True, parallel=False)
 def similarity_evaluation(plan: Plan) -> list[Job]:
     """How well the search finds patients with the same diagnoses, and how well the embeddings group codes."""
-    trainings = {treatment_embeddings: treatment_training, visit_embeddings: visit_training}
-    fitted = [embedding for embedding in trainings if not plan[embedding].skipped]
+    fitted = [name for name in _INPUTS if not plan[name].skipped]
     if not fitted:
-        raise Skip(plan[visit_embeddings].skipped)
+        raise Skip(plan["visit_embeddings"].skipped)
     seed, first = seed_for(plan.settings.seed, "similarity"), plan[fitted[0]].table()
-    jobs = [job("examples", show_codes, fitted[0].name, first)] + [
-        job(embedding.name, measure_codes, embedding.name, plan[embedding].table(), trainings[embedding](plan), seed)
-        for embedding in fitted
-    ]
-    if not plan[treatment_vectors].skipped:
+    jobs = [job("examples", show_codes, fitted[0], first)]
+    jobs += [job(name, measure_codes, name, plan[name].table(), _INPUTS[name](plan), seed) for name in fitted]
+    if not plan["treatment_vectors"].skipped:
         draws = plan.settings.evaluation.bootstrap_draws
         jobs += [
-            job("search", measure_search, plan.tables(treatment_vectors, splits), first, draws, seed),
-            job("admissions", compare_admissions, plan.tables(treatment_vectors, events, glossary), first),
+            job("search", measure_search, plan.tables("treatment_vectors", "splits"), first, draws, seed),
+            job("admissions", compare_admissions, plan.tables("treatment_vectors", "events", "glossary"), first),
         ]
     return jobs

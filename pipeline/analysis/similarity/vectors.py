@@ -21,14 +21,13 @@ from ehrvec.pipeline.tables.contexts import daily_contexts
 from ehrvec.pipeline.vectors import vector_rows
 from ehrvec.sql import read_sql
 
-patient2vec = MODELS["patient2vec"]
 
 
-@stage("similarity", deps=(treatment_embeddings, daily_contexts), kinds=("numpy",))
+@stage("treatment_embeddings", "daily_contexts", record=VectorCounts, kinds=("numpy",))
 def treatment_vectors(plan: Plan) -> list[Job]:
     """One row a patient and day: the mean vector of that day's drugs. A day with no known drug has none."""
-    embedding = plan[treatment_embeddings].table()
-    return [job(f"bucket {at}", _average, embedding, plan[daily_contexts].table(at), at) for at in range(plan.buckets)]
+    embedding = plan["treatment_embeddings"].table()
+    return [job(f"bucket {at}", _average, embedding, plan["daily_contexts"].table(at), at) for at in range(plan.buckets)]
 
 
 def _average(work: Work, embedding: Files, contexts: Files, bucket: int) -> Tree:
@@ -54,21 +53,22 @@ def _average(work: Work, embedding: Files, contexts: Files, bucket: int) -> Tree
     }
 
 
-@stage("similarity", deps=(patient2vec, bundle, features, visit_windows), kinds=("pytorch",), parallel=False)
+@stage("patient2vec", "bundle", "features", "visit_windows", kinds=("pytorch",), parallel=False)
 def patient_vectors(plan: Plan) -> list[Job]:
     """One row a patient: what Patient2Vec's last layer reads for their latest sample, ready for a model of your own."""
-    weights, size = plan[patient2vec].files(fit_files(0)[0]), number(plan[bundle].statistics["rows"])
+    weights, size = plan["patient2vec"].files(fit_files(0)[0]), rows_of(plan["bundle"])
+    latest = Sql("analysis/similarity/latest_samples")
     return [
-        job(f"bucket {at}", _represent, weights, plan.tables(features, visit_windows, bucket=at), size, at)
+        job(f"bucket {at}", _represent, weights, latest, plan.tables("features", "visit_windows", bucket=at), size, at)
         for at in range(plan.buckets)
     ]
 
 
-def _represent(work: Work, weights: Files, tables: dict[str, Files], vocabulary_size: int, bucket: int) -> Tree:
+def _represent(work: Work, weights: Files, select: Sql, tables: dict[str, Files], vocabulary_size: int, bucket: int) -> Tree:
     from ehrvec.models.patient2vec import Patient2Vec
 
     with connect(work, tables) as database:
-        latest = database.arrow(read_sql("analysis/similarity/latest_samples"))
+        latest = database.arrow(select)
     encoded = tables["features"].read()
     encoded = encoded.take(pc.index_in(latest["sample_id"], encoded["sample_id"]))
     vectors = Patient2Vec.load(weights.paths[0]).transform(as_samples(encoded, vocabulary_size))

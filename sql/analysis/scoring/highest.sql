@@ -1,8 +1,8 @@
 -- The features of the patients whose reasons are listed.
 SELECT
     ranked.rank,
-    scores.*
+    scoring_features.*
 FROM ranked
-INNER JOIN scores ON ranked.subject_id = scores.subject_id
+INNER JOIN scoring_features ON ranked.subject_id = scoring_features.subject_id
 WHERE ranked.rank <= $explained
 ORDER BY ranked.rank

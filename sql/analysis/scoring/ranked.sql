@@ -1,4 +1,4 @@
--- One row a listed patient, highest risk first. The risk covers the task's horizon, which begins after its hold-off.
+-- One row a listed patient, highest risk first.
 SELECT
     row_number() OVER (ORDER BY scores.risk DESC, scores.subject_id ASC) AS rank,
     scores.subject_id,
@@ -6,13 +6,15 @@ SELECT
     patients.source_key,
     scores.risk,
     scores.risk >= $threshold::FLOAT AS flagged,
-    scores.index_date,
-    scores.index_date + $hold_off_days + 1 AS risk_from,
-    scores.index_date + $hold_off_days + $horizon_days::INTEGER AS risk_until,
-    scores.in_hospital,
-    scores.days_observed,
-    scores.age,
-    scores.sex
+    samples.index_date,
+    risk_days.risk_from,
+    risk_days.risk_until,
+    samples.in_hospital,
+    samples.days_observed,
+    samples.age,
+    samples.sex
 FROM scores
+INNER JOIN samples ON scores.sample_id = samples.sample_id
+INNER JOIN risk_days ON scores.sample_id = risk_days.sample_id
 INNER JOIN patients ON scores.subject_id = patients.subject_id
 QUALIFY coalesce(rank <= $top::BIGINT, TRUE)

@@ -10,6 +10,8 @@ WITH latest_stays AS (
 
 SELECT
     eligibility.* EXCLUDE (ineligible),
+    NULL::BOOLEAN AS label,
+    NULL::VARCHAR AS split,
     coalesce(
         latest_stays.end_date > $as_of::DATE
         OR (NOT latest_stays.end_usable AND coalesce($as_of::DATE - latest_stays.end_date < 90, TRUE)),

@@ -1,4 +1,4 @@
-"""The fitted bundle: all that turns a sample's rows into a model's input, in training and in scoring alike."""
+"""All that turns a sample's rows into a model's input, in training and in scoring alike."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ from ehrvec.pipeline.features.ragged import token_matrix
 from ehrvec.pipeline.engine.manifest import Record
 from ehrvec.pipeline.vectors import vector_column, vector_rows
 
-_VOCABULARY, _SCALING = BUNDLE
+FEATURE_FILES = _VOCABULARY, _SCALING = "vocabulary.parquet", "scaling.json"
 
 
 class Scaling(Record):
@@ -28,7 +28,7 @@ class Scaling(Record):
 
     @classmethod
     def fit(cls, static: NDArray[np.float64]) -> "Scaling":
-        """It is exported, so it is rounded, and is the same for any number of samples under 11 on either side."""
+        """It is exported, so it is rounded, and is the same for any number of samples under 11 in either class."""
         least = min(FEWEST_PATIENTS / len(static), 0.5)
         ages, shares = static[:, :1], static[:, 1:].mean(axis=0).clip(least, 1 - least)
         means = np.append(ages.mean(), shares)
@@ -74,7 +74,7 @@ class Features:
         """Age, sex and prior stay."""
         return np.asarray((_static(samples) - self.scaling.means) / self.scaling.deviations, dtype=np.float32)
 
-    def encode(self, samples: pa.Table, windows: pa.Table, care: pa.Table, window_count: int) -> Samples:
+    def transform(self, samples: pa.Table, windows: pa.Table, care: pa.Table, window_count: int) -> Samples:
         """Rows of `cohort`, with their `visit_windows` and `care_counts`. Unknown codes are left out."""
         counts = token_matrix(windows["codes"], self.vocabulary["token"].combine_chunks(), windows["counts"]).tocoo()
         positions = pc.index_in(windows["sample_id"], value_set=samples["sample_id"].combine_chunks()).to_numpy()
@@ -84,6 +84,12 @@ class Features:
         used = [pc.list_flatten(care[kind]).to_numpy().reshape(-1, window_count) for kind in ("visits", "stays")]
         matrix = scipy.sparse.csr_array((counts.data, (rows[counts.row], counts.col)), shape)
         return Samples(matrix, self.scaled(samples), window_count, np.hstack(used, dtype=np.float32))
+
+
+def fit_features(work: Work, embedding: Files, cohort: Files) -> Tree:
+    fitted = Features.fit(embedding.read(), cohort.read(["sample_id", "age", "sex", "prior_stay"], split="train"))
+    fitted.save(work.folder)
+    return {"rows": count(len(fitted.vocabulary))}
 
 
 def _static(samples: pa.Table) -> NDArray[np.float64]:

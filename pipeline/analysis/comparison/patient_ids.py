@@ -1,0 +1,22 @@
+"""Whether an id means the same patient as in the previous extract."""
+
+_IDENTITIES = Sql("analysis/comparison/identities")
+
+
+@stage("extract", "patients", settings=("reuse", "split"), record=Document, checks=(ALARMS["renumbering"],))
+def patient_ids(plan: Plan) -> list[Job]:
+    """The patients who are in both this extract and the reused build's, and those of them whose id or birth changed."""
+    if not (plan.settings.reuse and plan.settings.reuse.exists()):
+        return as_it_stands(plan, "patient_ids")
+    before = previous_tables(plan, "patients")["patients"]
+    tables = plan.tables("patients") | {"previous_patients": before.table()}
+    return [job("all", _compare, tables, rows_of(before), rows_of(plan["patients"]), plan.settings.split.key)]
+
+
+def _compare(work: Work, tables: dict[str, Files], before: int, now: int, key: str) -> Tree:
+    with connect(work, tables, key=key) as database:
+        in_both, changed, keys_in_both, moved = database.row(_IDENTITIES)
+    found = {"in_both": in_both, "gone": max(before - in_both, 0), "new": max(now - in_both, 0)}
+    found |= {"changed": changed, "keys_in_both": keys_in_both, "moved": moved}
+    counts = {"identities": {name: count(patients) for name, patients in found.items()}, "known_by": key}
+    return counts | ALARMS["renumbering"].warning(renumbering(found, min(before, now), key == "source_key"))

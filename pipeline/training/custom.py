@@ -1,0 +1,69 @@
+"""Making a user's or a package's estimator into a risk model that is fitted like ehrvec's own."""
+
+from hashlib import sha256
+from runpy import run_path
+
+import cloudpickle
+
+_PICKLE = "a scikit-learn estimator can be saved only as a pickle, which would run code when it is loaded"
+_UNREGISTERED = "its class is not registered by an installed package, and an exported model names no code to import"
+
+
+class Adapted(NamedTuple):
+    spec: ModelSpec
+    """Whose estimator is a `RiskModel` class."""
+    not_saved: str | None
+    identity: object
+    """Differs whenever the estimator, its options or its code do."""
+
+
+def adapt(spec: ModelSpec, file: Path | None = None) -> Adapted:
+    """Imports the estimator, unless it is ehrvec's own. What is wrong with it is said here, before any fit."""
+    if any(spec is own for own in BUILT_IN):
+        return Adapted(spec, None, [spec.estimator, spec.options, code_digest(spec.estimator.rpartition(".")[0])])
+    try:
+        target = _from_file(file, spec.estimator) if file else spec.load()
+        adapted, not_saved = _as_risk_model(spec, target)
+        pickled = cloudpickle.dumps([spec.estimator, dict(spec.options)])
+    except Exception as error:
+        named = spec.estimator if isinstance(spec.estimator, str) else "its estimator"
+        raise EhrvecError(f"Model {spec.name}: {named} cannot be used. {type(error).__name__}: {error}") from None
+    module = target.__module__
+    library = getattr(sys.modules.get(module.partition(".")[0]), "__version__", None)
+    code = [code_digest(module), code_digest(adapted.estimator.__module__), str(library), file and file.read_bytes().hex()]
+    return Adapted(adapted, not_saved, [sha256(pickled).hexdigest(), code])
+
+
+def _from_file(file: Path, name: str) -> Any:
+    if name not in (defined := run_path(str(file))):
+        raise ImportError(f"{file} does not define it.")
+    return defined[name]
+
+
+def _as_risk_model(spec: ModelSpec, target: Any) -> tuple[ModelSpec, str | None]:
+    kind, options = target if isinstance(target, type) else type(target), dict(spec.options)
+    # Whoever has a network has imported torch.
+    if "torch" in sys.modules and issubclass(kind, sys.modules["torch"].nn.Module):
+        from ehrvec.models.networks.custom import CustomNetwork
+
+        if kind is target:
+            inspect.signature(target).bind("window size", "static size", **options)
+        elif options:
+            raise TypeError("Options go to a network's class, and this is an instance.")
+        key = spec.name if registered().get(spec.name) is spec else None
+        options = {"network": target, "options": options, "registered_as": key}
+        return replace(spec, estimator=CustomNetwork, options=options, settings=("training",)), None if key else _UNREGISTERED
+    if issubclass(kind, RiskModel):
+        given = {} if kind is target else target.get_params()
+        options = {name: given[name] for name in given.keys() - {"vectors", "groups", "random_state"}} | options
+        inspect.signature(kind).bind_partial(**options)
+        settings = ("training",) if hasattr(kind, "default_rates") else ()
+        not_saved = None if registered_class(kind.__name__) is kind else _UNREGISTERED
+        return replace(spec, estimator=kind, options=options, settings=settings), not_saved
+
+    from sklearn.base import clone, is_classifier
+
+    estimator = target(**options) if callable(target) else clone(target).set_params(**options)
+    if not (hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)):
+        raise TypeError("It is neither a scikit-learn classifier, nor a torch module, nor an ehrvec risk model.")
+    return replace(spec, estimator=Classifier, options={"estimator": estimator}, settings=()), _PICKLE

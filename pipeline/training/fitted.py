@@ -1,0 +1,67 @@
+"""Saved fits, and all that goes with one when it is applied to other samples."""
+
+
+def load_fit(files: Files) -> Fit:
+    weights, summary = files.paths
+    try:
+        return Fit(load_model(weights), Summary.model_validate_json(summary.read_bytes()))
+    except ValueError as error:
+        raise EhrvecError(str(error)) from None
+
+
+def fit_ensemble(work: Work, members: dict[str, Files], data: TrainingData, repeat: int) -> Tree:
+    fitted = {name: load_fit(files).estimator for name, files in members.items()}
+    # One member that attributes nothing would leave the whole ensemble without reasons.
+    fit = data.fit(work, ENSEMBLE.name, Ensemble({name: one for name, one in fitted.items() if one.has_contributions}))
+    return data.store(work, ENSEMBLE.name, fit, repeat)
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    name: str
+    task: Task
+    synthetic: bool
+    version: str
+    feature_files: Files
+    fit_files: Files
+    rollups: Files
+
+    @classmethod
+    def of_build(cls, outputs: Outputs, name: str) -> Self:
+        """The first repeat."""
+        refuse_unsaved(outputs[name])
+        files = outputs["bundle"].files(*FEATURE_FILES), outputs[name].files(*fit_files(0)), outputs["rollups"].table()
+        return cls(name, recorded_settings(outputs).task, ExtractRead.of(outputs).synthetic, outputs[name].manifest.version, *files)
+
+    @classmethod
+    def of_export(cls, frozen: Output) -> Self:
+        info, files = FrozenModel.of(frozen).info, (frozen.files(*names) for names in (FEATURE_FILES, FIT_FILES, [ROLLUPS]))
+        return cls(info.model, info.settings.task, info.synthetic, frozen.manifest.version, *files)
+
+    @cached_property
+    def features(self) -> Features:
+        return Features.load(self.feature_files.folder)
+
+    @cached_property
+    def fit(self) -> Fit:
+        return load_fit(self.fit_files)
+
+    def transform(self, database: Database) -> tuple[pa.Table, pa.Table, Samples]:
+        """For a few samples that are not worth assets of their own, after the steps of the windows and of care."""
+        rows = database.arrow("FROM samples ORDER BY sample_id")
+        windows = database.arrow("SELECT * REPLACE (codes::VARCHAR[] AS codes) FROM visit_windows")
+        care = database.arrow("FROM care_counts")
+        return rows, windows, self.features.transform(rows, windows, care, self.task.window_count)
+
+
+def write_scores(work: Work, model: FittedModel, features: Files, bucket: int) -> Tree:
+    table = features.read()
+    risks = model.fit.risks(as_samples(table, len(model.features.vocabulary)))
+    scored = table.select(["sample_id", "subject_id"]).append_column("risk", pa.array(risks))
+    pq.write_table(scored, work.folder / bucket_file(bucket))
+    return {"rows": count(len(table))}
+
+
+def refuse_unsaved(fits: Output) -> None:
+    if reason := ModelFits.of(fits).not_saved:
+        raise EhrvecError(f"{fits.name} is evaluated, but cannot be exported, scored with or explained: {reason}.")

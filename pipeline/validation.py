@@ -1,0 +1,72 @@
+"""The stages that stand in for fitted ones when an exported model is validated. Each takes over a part of that model."""
+
+from ehrvec.pipeline.cohort.splits import splits as training_splits
+
+
+def settings_for_validation(settings: Settings, source: Source) -> Settings:
+    """The exported model's own task, and at its own site its own split."""
+    info = validated_model(settings)
+    same_site, own = settings.frozen.validation == "same_site", info.settings
+    if same_site and source.name != info.format:
+        raise EhrvecError(
+            f"The model was trained on {source_title(info.format)} and this extract is {source.title}, so its test "
+            "patients cannot be told by their ids. Validate it as at another site."
+        )
+    if not (own.task.index or settings.task.table):
+        raise EhrvecError("This model was trained on its site's own table of samples. Give yours in task.table.")
+    local = settings.task.model_dump(include={*DATES, "table"}) | {"busiest_window_quantile": None}
+    changes = {
+        "task": own.task.model_copy(update=local),
+        "stays": own.stays.model_copy(update=settings.stays.given()),
+        "split": own.split if same_site else Split(),
+        "codes": own.codes,
+        "models": Models(fit=(info.model,)),
+    }
+    return settings.model_copy(update=changes)
+
+
+def validated_model(settings: Settings) -> ModelInfo:
+    if not settings.frozen.model:
+        raise EhrvecError("frozen.validation needs frozen.model: the folder of an exported model.")
+    return read_model_info(expanded(settings.frozen.model))
+
+
+def _sample_test_patients(plan: Plan, work: Work, table: Output) -> Tree:
+    return validate_splits(plan, work, table) | {"sampled": ["test"]}
+
+
+@stage(*training_splits.deps, "extract", "frozen_model", settings=("split", "frozen"), record=SplitCounts, validate=_sample_test_patients)
+def splits(plan: Plan) -> list[Job]:
+    """One row a patient. At the model's own site it has its own test patients, and at another every patient is one."""
+    other_site = plan.settings.frozen.validation == "other_site"
+    if other_site and FrozenModel.of(plan).info.patients_fingerprint == patients_fingerprint(ExtractRead.of(plan)):
+        raise EhrvecError("This is the extract that the model was trained on. Validate it as at the same site.")
+    return split_jobs(plan, test_everyone=other_site)
+
+
+@stage("frozen_model", settings=("codes",), kinds=("python",))
+def rollups(plan: Plan) -> list[Job]:
+    """One row a token that the model replaces by its ingredient, class or group."""
+    return [copying(plan["frozen_model"].files(ROLLUPS), [WHOLE], {})]
+
+
+@stage("frozen_model", "cohort", kinds=("python",))
+def bundle(plan: Plan) -> list[Job]:
+    """The model's own vocabulary, vectors, groups and scaling."""
+    if not rows_of(plan["cohort"]):
+        raise Skip("the cohort has no samples")
+    files = plan["frozen_model"].files(*FEATURE_FILES)
+    return [copying(files, FEATURE_FILES, {"rows": count(pq.read_metadata(files.paths[0]).num_rows)})]
+
+
+def applied_model(name: str) -> Stage:
+    def plan_risks(plan: Plan) -> list[Job]:
+        data = TrainingData.of(plan, plan.settings.evaluation.threshold)
+        return [job("apply", _apply, name, plan["frozen_model"].files(*FIT_FILES), data)]
+
+    deps, description = ("frozen_model", "bundle", "features"), "The exported model as it is, and its risks here."
+    return Stage(name, description, plan_risks, deps, ("models", "evaluation"), ModelFits, ("python",), kept_as="fit")
+
+
+def _apply(work: Work, name: str, fit: Files, data: TrainingData) -> Tree:
+    return data.store(work, name, load_fit(fit), 0)

@@ -33,9 +33,9 @@ lowest:
 	touch $@
 
 # mypy and import-linter read folders, not the editable install's import hook.
-build/typed/ehrvec:
+build/typed/ehrvec: api
 	mkdir -p $@
-	for folder in $(FOLDERS); do ln -s ../../../$$folder $@/$$folder; done
+	for path in $(FOLDERS) api/*.py api/py.typed; do ln -sfn ../../../$$path $@/$$(basename $$path); done
 
 # Pin what is installed now.
 constraints:

@@ -18,8 +18,8 @@ __all__ = ["build_definitions", "defs", "explain", "materialize", "predict", "va
 @dg.definitions
 def defs() -> dg.Definitions:
     try:
-        settings = from_environment()
+        definitions = build_definitions(from_environment())
     except EhrvecError as error:
         raise dg.DagsterInvalidDefinitionError(str(error)) from None
     # A process a step costs seconds, and the stages run their own buckets side by side.
-    return dg.Definitions.merge(build_definitions(settings), dg.Definitions(executor=dg.in_process_executor))
+    return dg.Definitions.merge(definitions, dg.Definitions(executor=dg.in_process_executor))

@@ -18,6 +18,8 @@ def config_schema(settings: BaseModel) -> dict[str, dg.Field]:
     fields = {}
     for name, field in type(settings).model_fields.items():
         value, is_set = getattr(settings, name), name in settings.model_fields_set
+        if isinstance(value, dict):
+            continue  # models.custom names code to run, and so is no part of a run's config.
         if isinstance(value, BaseModel):
             # With is_required=None, Dagster takes a section's default from its fields.
             fields[name] = dg.Field(

@@ -1,28 +1,7 @@
-"""One asset a stage, and the resource that holds their settings."""
-
-import logging
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from typing import Protocol
-
-import dagster as dg
-
-from ehrvec.assets.config import config_schema
-from ehrvec.assets.results import check_results, materialization, materialized
-from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.graph import STAGES
-from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.settings.loading import with_changes
-from ehrvec.pipeline.engine.building import Built, Study
-from ehrvec.pipeline.engine.earlier import kept_message
-from ehrvec.pipeline.engine.stage import Stage
-from ehrvec.pipeline.engine.work import Progress
-from ehrvec.pipeline.opening import open_builder
+"""One asset a stage."""
 
 SECONDS_BETWEEN_LOGS = 5
 FAILED_CHECK = "failed check"
-TELEMETRY = "This Dagster instance reports usage. To stop that, put `telemetry: {enabled: false}` in its dagster.yaml."
 
 
 class Watcher(Protocol):
@@ -33,62 +12,37 @@ class Watcher(Protocol):
     def finished(self, built: Built) -> None: ...
 
 
-class _StudyResource:
-    """Opens the study in the first step, where a refusal reads as a message and not as a broken resource."""
-
-    def __init__(self, context: dg.InitResourceContext, defaults: Settings, until_the_end: ExitStack) -> None:
-        self._context, self._defaults, self._until_the_end = context, defaults, until_the_end
-        self._study: Study | None = None
-
-    def open(self, progress: Progress) -> Study:
-        if not self._study:
-            study = open_builder(with_changes(self._defaults, self._context.resource_config), progress)
-            # Under a multiprocess executor each step has a resource of its own, and they share the lock by the run.
-            self._until_the_end.enter_context(study.hold(self._context.run.run_id if self._context.run else None))
-            self._study = study
-        return self._study
+def prefixed(prefix: Sequence[str], name: str) -> str:
+    return "_".join([*prefix, name])
 
 
 def stage_definitions(
-    settings: Settings,
-    prefix: Sequence[str] = (),
-    upstream: Sequence[dg.AssetKey] = (),
-    watcher: Watcher | None = None,
+    settings: Settings, prefix: Sequence[str] = (), upstream: Sequence[dg.AssetKey] = (), watcher: Watcher | None = None
 ) -> dg.Definitions:
-    @dg.resource(
-        config_schema(settings),
-        description="The study's settings: the source, the output folder, the task and the models.",
-    )
-    def study(context: dg.InitResourceContext) -> Iterator[_StudyResource]:
-        if context.log and context.instance and context.instance.telemetry_enabled:
-            context.log.warning(TELEMETRY)
-        with ExitStack() as until_the_end:
-            yield _StudyResource(context, settings, until_the_end)
-
+    stages = graph(settings).values()
+    _OUR_CHECKS.update(f"{stage.name}:{check.name}' emitted no result" for stage in stages for check in stage.checks)
     logging.getLogger("dagster._core.execution.plan.active").addFilter(_is_not_about_a_skipped_check)
-    resource_key = "_".join([*prefix, "study"])
-    assets = [
-        _asset(stage, prefix, upstream if stage.name == "extract" else (), resource_key, watcher)
-        for stage in STAGES.values()
-    ]
-    return dg.Definitions(assets=assets, resources={resource_key: study})
+    assets = [_asset(stage, prefix, upstream if stage.name == "extract" else (), watcher) for stage in stages]
+    return dg.Definitions(assets, resources={prefixed(prefix, "study"): study_resource(settings, prefixed(prefix, "rebuild"))})
+
+
+_OUR_CHECKS: set[str] = set()
 
 
 def _is_not_about_a_skipped_check(record: logging.LogRecord) -> bool:
     """Dagster warns of a blocking check that did not apply, once for each asset that follows it."""
-    ours = (f"{stage.name}:{check.name}' emitted no result" for stage in STAGES.values() for check in stage.checks)
-    return not any(words in record.getMessage() for words in ours)
+    return not any(words in record.getMessage() for words in _OUR_CHECKS)
 
 
-def _asset(
-    stage: Stage, prefix: Sequence[str], upstream: Sequence[dg.AssetKey], resource_key: str, watcher: Watcher | None
-) -> dg.AssetsDefinition:
-    key = dg.AssetKey([*prefix, stage.name])
+def _asset(stage: Stage, prefix: Sequence[str], upstream: Sequence[dg.AssetKey], watcher: Watcher | None) -> dg.AssetsDefinition:
+    key, resource = dg.AssetKey([*prefix, stage.name]), prefixed(prefix, "study")
     spec = dg.AssetSpec(
         key,
-        deps=[*(dg.AssetKey([*prefix, dep.name]) for dep in stage.deps), *upstream],
+        deps=[*(dg.AssetKey([*prefix, dep]) for dep in stage.deps), *upstream],
         description=stage.description,
-        group_name="_".join([*prefix, stage.group]),
+        metadata=column_schema(stage.name),
+        skippable=True,
+        group_name=prefixed(prefix, stage.group),
         kinds=set(stage.kinds),
     )
 
@@ -102,15 +56,26 @@ def _asset(
             dg.AssetCheckSpec(check.name, asset=key, description=check.description, blocking=check.blocking)
             for check in stage.checks
         ],
-        required_resource_keys={resource_key},
+        required_resource_keys={resource},
     )
     def build(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-        progress = watcher.started(stage.name) if watcher else logged(context.log, stage.name)
+        progress = watcher.started(stage.name) if watcher else _logged(context.log, stage.name)
+        study: StudyResource = getattr(context.resources, resource)
         asked = {check.name for check in context.selected_asset_check_keys}
         try:
-            built = getattr(context.resources, resource_key).open(progress).build(stage, progress)
+            if not (builder := study.open(progress, context.retry_number)):
+                context.log.info("No extract is due.")
+                return
+            # A run's config can make it a validation, whose graph has fewer stages.
+            built = builder.build(builder.graph.get(stage.name) or Stage(stage.name, "", _not_in_this_run), progress)
         except EhrvecError as error:
             message, check = str(error), error.check if isinstance(error, CheckFailedError) else None
+        except Exception as error:
+            if not study.rebuild:
+                raise
+            # The ledger and the sensor's ticks would keep its message, which may quote the data.
+            context.log.error("".join(traceback.format_tb(error.__traceback__)))
+            message, check = f"{stage.name} met an unexpected {type(error).__name__}. Please report this.", None
         else:
             if watcher:
                 watcher.finished(built)
@@ -124,15 +89,19 @@ def _asset(
                 yield from checks
             return
         # Raised outside the handler, so that no earlier error, which may quote data, hangs on to it.
-        failed = {FAILED_CHECK: check} if check in [declared.name for declared in stage.checks] else {}
         if check in asked:
             yield dg.AssetCheckResult(passed=False, check_name=check, description=message)
-        raise dg.Failure(message, failed, allow_retries=False)
+        retry = bool(study.rebuild and study.rebuild.record_attempt(context.retry_number, message))
+        raise dg.Failure(message, {FAILED_CHECK: check} if check else {}, allow_retries=retry)
 
     return build
 
 
-def logged(log: logging.Logger, asset: str) -> Progress:
+def _not_in_this_run(plan: Plan) -> list[Job]:
+    raise Skip("a model is being validated")
+
+
+def _logged(log: logging.Logger, asset: str) -> Progress:
     last = time.monotonic()
 
     def progress(done: int, total: int) -> None:

@@ -11,7 +11,7 @@ from ehrvec.pipeline.engine.building import Built
 
 def check_results(built: Built) -> list[dg.AssetCheckResult]:
     """A check that did not run has no result, which Dagster shows as skipped."""
-    warnings = built.output.statistics.get("warnings", {})
+    warnings = Statistics.of(built.output).warnings
     return [
         dg.AssetCheckResult(
             check_name=check.name,
@@ -34,14 +34,9 @@ def materialization(key: dg.AssetKey, built: Built) -> dg.AssetMaterialization:
     return dg.AssetMaterialization(key, metadata=_metadata(built), tags=version)
 
 
-def events(key: dg.AssetKey, built: Built) -> list[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
-    checks = [
-        dg.AssetCheckEvaluation(
-            key, str(check.check_name), check.passed, severity=check.severity, description=check.description
-        )
-        for check in check_results(built)
-    ]
-    return [materialization(key, built), *checks]
+def column_schema(asset: str) -> dict[str, dg.TableSchema]:
+    columns = [dg.TableColumn(name, *column) for name, column in table_schemas().get(asset, {}).items()]
+    return {"dagster/column_schema": dg.TableSchema(columns)} if columns else {}
 
 
 def _metadata(built: Built) -> dict[str, Any]:
@@ -49,19 +44,16 @@ def _metadata(built: Built) -> dict[str, Any]:
     metadata: dict[str, Any] = {"status": built.status, "seconds": built.seconds, "folder": output.folder}
     if built.kept:
         metadata["earlier study"] = built.kept
-    if built.synthetic:
+    if described.synthetic:
         metadata["data"] = "synthetic"
     if described.rows is not None:
         metadata["dagster/row_count" if isinstance(described.rows, int) else "rows"] = described.rows
-    if described.columns:
-        columns = [dg.TableColumn(name, kind) for name, kind in described.columns.items()]
-        metadata["dagster/column_schema"] = dg.TableSchema(columns)
-    if described.fates:
+    if described.row_counts:
         rows = [
-            dg.TableRecord({"table": table, "fate": fate, "reason": reason, "rows": shown(rows)})
-            for table, fate, reason, rows in described.fates
+            dg.TableRecord({"table": table, "what": fate, "reason": reason, "rows": shown(rows)})
+            for table, fate, reason, rows in described.row_counts
         ]
-        metadata["rows by fate (rounded)"] = dg.MetadataValue.table(rows)
+        metadata["row counts (rounded)"] = dg.MetadataValue.table(rows)
     for position, note in enumerate(described.notes, 1):
         metadata[f"finding {position}"] = note
     for name, url in described.plots.items():

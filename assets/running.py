@@ -24,6 +24,7 @@ class _Caller:
 
     def __init__(self, watcher: Watcher | None) -> None:
         self._watcher, self._on_sigterm = watcher, signal.getsignal(signal.SIGTERM)
+        self.built: dict[str, Built] = {}
 
     def restore_sigterm(self) -> None:
         if self._on_sigterm is not None and threading.current_thread() is threading.main_thread():
@@ -34,20 +35,24 @@ class _Caller:
         return self._watcher.started(asset) if self._watcher else no_progress
 
     def finished(self, built: Built) -> None:
+        self.built[built.output.name] = built
         if self._watcher:
             self._watcher.finished(built)
         elif built.kept:
             logging.getLogger("ehrvec").warning(kept_message(built.output.name, built.kept))
 
 
-def materialize(settings: Settings, select: Iterable[str] | None = None, watcher: Watcher | None = None) -> None:
-    """Build every asset, or the named ones and all that they need. Raises EhrvecError at the first refusal."""
+def materialize(settings: Settings, select: Iterable[str] | None = None, watcher: Watcher | None = None) -> dict[str, Built]:
+    """Build every asset, or the named ones and all that they need, and return how each went.
+
+    Raises EhrvecError at the first refusal.
+    """
     caller = _Caller(watcher)
     definitions = stage_definitions(settings, watcher=caller)
     try:
         dg.materialize(
             [asset for asset in definitions.assets or () if isinstance(asset, dg.AssetsDefinition)],
-            selection=dg.AssetSelection.assets(*selected(select)),
+            selection=dg.AssetSelection.assets(*selected(graph(settings), select)),
             resources=definitions.resources,
             instance=dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}),
             run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
@@ -58,3 +63,4 @@ def materialize(settings: Settings, select: Iterable[str] | None = None, watcher
         raise EhrvecError(failure.description) from None
     finally:
         caller.restore_sigterm()
+    return caller.built

@@ -14,10 +14,10 @@ from ehrvec.pipeline.engine.manifest import digest
 # A run that fails to start leaves no attempt in the ledger, and has used up its key. So a key lasts only this long.
 SECONDS_A_KEY = 600
 
-Answer = dg.RunRequest | dg.SkipReason
+Answer = list[dg.RunRequest] | dg.SkipReason
 
 
-def inbox_sensor(settings: Settings, job: dg.JobDefinition) -> dg.SensorDefinition:
+def inbox_sensor(settings: Settings, job: Any) -> dg.SensorDefinition:
     @dg.sensor(name=f"{job.name}_on_arrival", job=job, minimum_interval_seconds=settings.rebuilds.poll_seconds)
     def sensor(context: dg.SensorEvaluationContext) -> Answer:
         """Builds each new or changed extract, once its copy is complete."""
@@ -26,7 +26,7 @@ def inbox_sensor(settings: Settings, job: dg.JobDefinition) -> dg.SensorDefiniti
     return sensor
 
 
-def upstream_sensor(settings: Settings, job: dg.JobDefinition, upstream: Sequence[dg.AssetKey]) -> dg.SensorDefinition:
+def upstream_sensor(settings: Settings, job: Any, upstream: Sequence[dg.AssetKey]) -> dg.SensorDefinition:
     @dg.sensor(name=f"{job.name}_on_upstream", job=job, minimum_interval_seconds=settings.rebuilds.poll_seconds)
     def sensor(context: dg.SensorEvaluationContext) -> Answer:
         """Builds a new or changed extract when every upstream asset has been materialized since the last build."""
@@ -41,28 +41,24 @@ def upstream_sensor(settings: Settings, job: dg.JobDefinition, upstream: Sequenc
     return sensor
 
 
-def schedule(settings: Settings, job: dg.JobDefinition, cron: str) -> dg.ScheduleDefinition:
+def schedule(settings: Settings, job: Any, cron: str) -> dg.ScheduleDefinition:
     @dg.schedule(cron, name=f"{job.name}_on_schedule", job=job, execution_timezone=settings.rebuilds.timezone)
     def on_schedule(context: dg.ScheduleEvaluationContext) -> Answer:
         """Builds each new or changed extract whose copy is complete at this time."""
-        return _answer(BuildsFolder.open(settings), job, context.instance)
+        return _answer(BuildsFolder.open(settings), job, context.instance, most=None)
 
     return on_schedule
 
 
-def _answer(
-    builds: BuildsFolder, job: dg.JobDefinition, instance: dg.DagsterInstance, delivered_at: float | None = None
-) -> Answer:
+def _answer(builds: BuildsFolder, job: Any, instance: dg.DagsterInstance, delivered_at: float | None = None, most: int | None = 1) -> Answer:
+    """A run for each of the oldest extracts that are due. Runs that start together build one after another."""
     queued = dg.RunsFilter(job_name=job.name, statuses=[dg.DagsterRunStatus.QUEUED])
-    with builds.turn() as idle:
-        pass
-    if not idle or instance.get_runs_count(queued):
+    if builds.is_locked() or instance.get_runs_count(queued):
         return dg.SkipReason("A rebuild is under way.")
-    found = backlog(builds, delivered_at)
-    if not found.due:
-        return dg.SkipReason("\n".join(found.notes) or "There is no new or changed extract.")
-    delivery, attempts = found.due[0].delivery, found.due[0].attempts
-    since = attempts[-1].at if attempts else delivery.changed_at
-    key = digest([delivery.state, since, builds.settings, (time.time() - since) // SECONDS_A_KEY])
-    tags = {DELIVERED_AT: repr(delivered_at)} if delivered_at else {}
-    return dg.RunRequest(run_key=f"{delivery.name} {key}", tags=tags)
+    found, requests = backlog(builds, delivered_at), []
+    for due in found.due[:most]:
+        since = due.attempts[-1].at if due.attempts else due.delivery.changed_at
+        key = digest([due.delivery.state, since, builds.settings, (time.time() - since) // SECONDS_A_KEY])
+        tags = {DELIVERED_AT: repr(delivered_at)} if delivered_at else {}
+        requests.append(dg.RunRequest(run_key=f"{due.delivery.name} {key}", tags=tags))
+    return requests or dg.SkipReason("\n".join(found.notes) or "There is no new or changed extract.")

@@ -11,7 +11,6 @@ from ehrvec.assets.running import materialize
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.training.exported import read_model_info
 from ehrvec.pipeline.sources.recognising import recognise
-from ehrvec.pipeline.queries.builds import Record
 from ehrvec.pipeline.queries.explanation import as_frame, explanation
 from ehrvec.pipeline.queries.exports import export
 from ehrvec.pipeline.report.summary import read_metrics
@@ -35,6 +34,7 @@ def predict(
     model: str | None = None,
     top: int | None = None,
     settings: Settings | None = None,
+    watcher: Watcher | None = None,
 ) -> "pd.DataFrame":
     """The patients of an extract by rank of risk. It needs no labels, and nothing is refitted.
 
@@ -46,7 +46,7 @@ def predict(
         top: List only this many.
         settings: For `reading`, `reference`, `stays`, `task.data_start`, `task.data_end`, `scoring` and `compute`.
     """
-    with scored(fitted, source, model, settings or Settings(), {"as_of": as_of, "top": top}) as outputs:
+    with scored(fitted, source, model, settings or Settings(), {"as_of": as_of, "top": top}, watcher) as outputs:
         listed: pd.DataFrame = outputs["risk_list"].table().read().to_pandas()
         return listed
 
@@ -72,8 +72,8 @@ def explained(
     model: str | None,
     settings: Settings,
     watcher: Watcher | None = None,
-) -> Record:
-    tables = ["frozen_model", *(stage.name for stage in SCORED_FROM)]
+) -> Tree:
+    tables = ["frozen_model", *SCORED_FROM]
     with _built(fitted, source, model, settings, {}, tables, watcher) as out:
         return explanation(out, patient, as_of or settings.scoring.as_of, None)
 
@@ -122,24 +122,22 @@ def validate(
 ) -> "pd.DataFrame":
     """Evaluate a frozen model on another extract, and write the report to `out`. Returns its metrics, exactly.
 
-    At the `same` site only the test side of the model's split is used, since the rest may have trained it.
+    At the `same` site only the model's own test patients are used, since the rest may have trained it.
     """
-    import pandas as pd
+    from ehrvec.pipeline.queries.studies import metrics
 
+    if site not in ("same", "other"):
+        raise EhrvecError("site must be `same`, if this extract may hold the model's training patients, or `other`.")
     with private_folder() as scratch:
         changes = {"out": Path(out), "frozen": {"validation": f"{site}_site"}}
         materialize(
             _with_model(settings or Settings(), Path(fitted), Path(source), model, scratch, changes),
-            ["report"],
+            None,
             watcher,
         )
-    found = read_metrics(Path(out).expanduser(), "private")
-    if not found["evaluation"]:
-        raise EhrvecError(
-            f"The model could not be evaluated: {found['skipped']['Risk models']}. The report has the cohort's flow."
-        )
-    (metrics,) = found["evaluation"]["models"].values()
-    return pd.DataFrame(pd.DataFrame(metrics).T.drop(columns="sd").apply(pd.to_numeric, errors="coerce"))
+    if reason := read_outputs(Path(out).expanduser(), "evaluation")["evaluation"].skipped:
+        raise EhrvecError(f"The model could not be evaluated: {reason}. The report has the cohort's flow.")
+    return metrics(Build(out)).set_index("metric").rename_axis(None)[["value", "low", "high"]]
 
 
 def _with_model(
@@ -164,5 +162,5 @@ def _with_model(
     elif model not in (None, held := read_model_info(fitted).model):
         raise EhrvecError(f"{fitted} holds {held} alone. Export {model} from its output folder.")
     changes["frozen"]["model"] = fitted
-    lent["stays"] = read_model_info(fitted).stays
+    lent["stays"] = read_model_info(fitted).settings.stays
     return with_changes(settings, changes | {"source": source}, under=lent)

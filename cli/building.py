@@ -8,20 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import ehrvec
 from ehrvec.cli import options
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.temporary import private_folder
 
-if TYPE_CHECKING:
-    from ehrvec.cli.display import Terminal
-    from ehrvec.pipeline.settings import Settings
-
 
 def demo(out: Annotated[Path, Option(metavar="DIR", help="The output folder.")] = Path("ehrvec-demo")) -> None:
     """Make a synthetic extract, and build it to the report."""
-    from ehrvec.pipeline.settings import Settings
-
-    _run(Settings(out=out), None)
+    _run(out, None)
 
 
 def run(
@@ -43,7 +38,8 @@ def run(
         raise EhrvecError(
             "Give the extract and the output folder: ehrvec run SOURCE --out DIR. To try it out, see `ehrvec demo`."
         )
-    _run(settings, None if select is None else [name.strip() for name in select.split(",")])
+    names = None if select is None else [name.strip() for name in select.split(",")]
+    _run(settings.out, names, source=source, config=config, task=task, reference=reference, reuse=reuse)
 
 
 def check(
@@ -55,72 +51,36 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Show data quality, the cohort's size and its outcome rate, before any training."""
-    from ehrvec.cli.display import print_json
-    from ehrvec.pipeline.disclosure import exact
-    from ehrvec.pipeline.report.quality import quality_findings
-    from ehrvec.pipeline.settings import load_settings
-    from ehrvec.pipeline.engine.output import read_outputs
-
-    with private_folder() as scratch:
-        settings = load_settings(config, task, source=source, out=out or scratch, reference=reference)
-        _build(settings, ["cohort"], lists_assets=False)
-        found = exact(quality_findings(read_outputs(settings.out, "cohort")))
-    if as_json:
-        print_json(found)
-    else:
-        _print_quality(found)
-
-
-def _print_quality(found: dict[str, Any]) -> None:
-    from ehrvec.cli.display import print_table
+    from ehrvec.cli.display import print_json, print_table
     from ehrvec.pipeline.report.quality_tables import quality_tables
+    from ehrvec.progress import terminal
 
-    source = found["source"]
-    print(
-        f"{'Synthetic ' * source['synthetic']}{source['format']}: {source['patients']:,} patients and "
-        f"{source['stays']:,} stays. These figures are exact, and not fit to share.\n"
-    )
-    for table in quality_tables(found).values():
+    with terminal(lists_assets=False) as shown:
+        checked = ehrvec.check(source, out, config=config, task=task, reference=reference, progress=shown)
+    if as_json:
+        return print_json(checked.findings)
+    first, *others = checked.lines()
+    print(first, end="\n\n")
+    for table in quality_tables(checked.findings).values():
         print_table(table.title, table.header, table.rows)
-    print(f"Task {found['task']['name']}. {found['task']['description']}")
-    if source["data_end"]:
-        print(f"The extract covers {source['data_start'] or 'the days up'} to {source['data_end']}.")
-    if found["absent_tables"]:
-        print(f"Not in the extract: {', '.join(found['absent_tables'])}.")
-    for warning in found["warnings"]:
-        print(f"Warning: {warning}")
+    return print(*others, sep="\n")
 
 
-def _run(settings: "Settings", select: Sequence[str] | None) -> None:
-    started = time.perf_counter()
-    watched = _build(settings, select)
-    from ehrvec.pipeline.report.summary import closing_lines
+def _run(out: Path, select: Sequence[str] | None, **given: Any) -> None:
     from ehrvec.pipeline.engine.folder import earlier_studies
     from ehrvec.pipeline.engine.output import out_of_date
+    from ehrvec.progress import terminal
 
-    done = ", ".join(f"{count} {status}" for status, count in Counter(watched.statuses).most_common())
-    print(f"\nAssets in {settings.out}: {done} ({time.perf_counter() - started:.0f} s)")
-    closing = closing_lines(settings.out) if select is None or "report" in select else []
+    started = time.perf_counter()
+    with terminal() as shown:
+        study = ehrvec.run(out=out, select=select, progress=shown, **given)
+    done = ", ".join(f"{count} {status}" for status, count in Counter(shown.statuses).most_common())
+    print(f"\nAssets in {out}: {done} ({time.perf_counter() - started:.0f} s)")
+    closing = study.summary() if select is None or "report" in select else []
     # The report has the warnings of what it was built from, and not those of the risk list.
-    warnings = [f"Warning: {warning}" for warning in dict.fromkeys(watched.warnings) if warning not in closing]
-    for line in (*warnings, *closing):
+    for line in (*(f"Warning: {warning}" for warning in dict.fromkeys(shown.warnings) if warning not in closing), *closing):
         print(line)
-    if earlier := earlier_studies(settings.out.expanduser()):
+    if earlier := earlier_studies(out.expanduser()):
         print(f"Earlier studies, kept until you remove them: {len(earlier)} in {earlier[0].parent}")
-    if select and (stale := out_of_date(settings.out)):
+    if select and (stale := out_of_date(study.folder)):
         print(f"Now out of date, until a run without --select: {', '.join(stale)}")
-
-
-def _build(settings: "Settings", select: Sequence[str] | None, lists_assets: bool = True) -> "Terminal":
-    from ehrvec.cli.display import terminal
-    from ehrvec.pipeline.graph import selected
-    from ehrvec.pipeline.opening import open_builder
-
-    with terminal(lists_assets) as watcher:
-        # Whatever can be refused at a glance is refused before Dagster loads.
-        selected(select)
-        open_builder(settings, watcher.started("source"))
-        from ehrvec.assets import materialize
-
-        materialize(settings, select, watcher)
-    return watcher

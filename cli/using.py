@@ -67,10 +67,10 @@ def _print_explanation(found: dict[str, Any]) -> None:
     from ehrvec.pipeline.queries.explanation import contribution_format
 
     until = f" to {found['risk_until']}" if found["risk_until"] else " on"
-    side = f", on the {found['split']} side" if found["split"] else ""
+    split = f", in the {found['split']} split" if found["split"] else ""
     print(
         f"{'Synthetic patient' if found['synthetic'] else 'Patient'} {found['subject_id']} on {found['index_date']}, "
-        f"aged {found['age']}{side}\nRisk of {found['task']} from {found['risk_from']}{until}: {found['risk']:.1%} "
+        f"aged {found['age']}{split}\nRisk of {found['task']} from {found['risk_from']}{until}: {found['risk']:.1%} "
         f"({found['model']}{', fitted to synthetic data' * found['synthetic_model']})"
     )
     if found["not_listed"]:

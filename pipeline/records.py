@@ -228,3 +228,7 @@ class Listed(Statistics):
 
 def rows_of(output: Output) -> int:
     return number(Statistics.of(output).rows)
+
+
+def warnings_of(outputs: Outputs) -> list[str]:
+    return list(dict.fromkeys(text for output in outputs.values() for text in Statistics.of(output).warnings.values()))

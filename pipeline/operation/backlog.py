@@ -53,6 +53,8 @@ def backlog(builds: BuildsFolder, delivered_at: float | None = None) -> Backlog:
             found.notes.append(
                 f"{delivery.name} has failed: {attempts[-1].error} To try again, mend or touch one of its files."
             )
+        elif attempts and time.time() < attempts[-1].at + 60 * settings.rebuilds.retry_minutes:
+            found.notes.append(f"{delivery.name} waits to be tried again: {attempts[-1].error}")
         elif reason := delivery.unfinished(settings, delivered_at):
             found.notes.append(f"{delivery.name} waits: {reason}.")
         else:

@@ -34,10 +34,10 @@ class BuildsFolder:
         with file_faults(folder):
             _refuse_unsound_pin(settings)
             builds = cls(folder, settings.with_paths(lambda path: expanded(path).resolve()))
-            builds._claim()
+            builds._initialise()
         return builds
 
-    def _claim(self) -> None:
+    def _initialise(self) -> None:
         watched = self.settings.rebuilds.inbox or self.settings.source
         if not watched:
             raise EhrvecError("Rebuilds need rebuilds.inbox, or a source to watch.")
@@ -104,19 +104,14 @@ class BuildsFolder:
         names = (extract, *(f"{extract}.{number}" for number in range(2, len(taken) + 2)))
         return next(name for name in names if name not in taken)
 
-    @contextmanager
-    def turn(self, wait: float = 0) -> Iterator[bool]:
-        """Whether it is this process's turn to build. The system frees the lock when its holder dies."""
-        lock = FileLock(self.folder / _LOCK)
-        try:
-            lock.acquire(timeout=wait)
-        except Timeout:
-            yield False
-            return
-        try:
-            yield True
-        finally:
-            lock.release()
+    def lock(self) -> FileLock:
+        """Held by the run that is building. The system frees it when its holder dies."""
+        return FileLock(self.folder / _LOCK, thread_local=False)
+
+    def is_locked(self) -> bool:
+        with suppress(Timeout), self.lock().acquire(blocking=False):
+            return False
+        return True
 
 
 def _refuse_unsound_pin(settings: Settings) -> None:

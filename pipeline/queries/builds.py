@@ -13,23 +13,53 @@ from ehrvec.pipeline.engine.output import Output, read_outputs
 if TYPE_CHECKING:
     import pandas as pd
 
-Record = dict[str, Any]
+Loaded = TypeVar("Loaded")
 _NO_SUCH_PATIENT = "There is no such patient in this extract. Give a subject_id, or in OMOP a person_id."
 
 
-def open_build(out: Path | str, *assets: str) -> dict[str, Output]:
-    """These assets and all that they were built from. One that was skipped is refused, with its reason."""
-    out = Path(out).expanduser()
-    read_identity(out)
-    # A link such as `latest` may move while the query runs, so it is followed once.
-    outputs = read_outputs(out.resolve(), *assets)
-    for name in assets:
-        if outputs[name].skipped:
-            raise EhrvecError(f"{out} has no {name}: {outputs[name].skipped}.")
-    return outputs
+class Build:
+    """An output folder that is open for reading. What is loaded from it is kept until an asset is built again."""
+
+    def __init__(self, out: Path | str) -> None:
+        self.named = Path(out).expanduser()
+        self.identity = read_identity(self.named)
+        # A link such as `latest` may move while a query runs, so it is followed once.
+        self.folder = self.named.resolve()
+        self._loaded: dict[object, Any] = {}
+        self._state: dict[Path, int] = {}
+
+    @classmethod
+    def of(cls, out: "Folder") -> "Build":
+        return out if isinstance(out, Build) else cls(out)
+
+    def once(self, key: object, load: Callable[[], Loaded]) -> Loaded:
+        state = {path: path.stat().st_mtime_ns for path in self.folder.glob(f"*/{MANIFEST}")}
+        if state != self._state:
+            self._loaded, self._state = {}, state
+        if key not in self._loaded:
+            self._loaded[key] = load()
+        return cast(Loaded, self._loaded[key])
+
+    def open(self, *assets: str) -> dict[str, Output]:
+        """These assets and all that they were built from. One that was skipped is refused, with its reason."""
+        outputs = self.once(assets, lambda: read_outputs(self.folder, *assets))
+        for name in assets:
+            if outputs[name].skipped:
+                raise EhrvecError(f"{self.named} has no {name}: {outputs[name].skipped}.")
+        return outputs
+
+    def has(self, asset: str) -> bool:
+        return any(manifest.parts for manifest, _ in read_published(self.folder, [asset]).values())
+
+    @property
+    def ids(self) -> "PatientIds":
+        return self.once(PatientIds, lambda: PatientIds(self.open("patients")))
 
 
-def frame(records: Sequence[Record], columns: Sequence[str]) -> "pd.DataFrame":
+Folder = Path | str | Build
+
+
+def frame(records: Sequence[Tree], columns: Sequence[str]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(list(records), columns=list(columns))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ehrvec.models.embedding.neighbours import nearest
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.queries.builds import Record, frame, open_build
+from ehrvec.pipeline.queries.builds import Tree, frame, open_build
 from ehrvec.pipeline.analysis.similarity.vocabulary import Vocabulary
 from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
 from ehrvec.pipeline.engine.output import Output
@@ -28,7 +28,7 @@ class UnknownCodeError(EhrvecError):
 
 
 def neighbours(
-    out: Path | str, code: str, kind: Kind | None = None, embedding: Which | None = None, top: int = 10
+    out: Folder, code: str, kind: Kind | None = None, embedding: Which | None = None, top: int = 10
 ) -> "pd.DataFrame":
     """The codes nearest to one, by cosine, each with the number of training patients who have it.
 
@@ -42,14 +42,15 @@ def neighbours(
     return frame(nearest_codes(out, code, kind, embedding, top)["neighbours"], COLUMNS)
 
 
-def nearest_codes(out: Path | str, code: str, kind: Kind | None, embedding: Which | None, top: int) -> Record:
+def nearest_codes(out: Folder, code: str, kind: Kind | None, embedding: Which | None, top: int) -> Tree:
     if top < 1 or kind not in (None, "dx", "px", "rx") or embedding not in (None, "treatment", "visit"):
         raise EhrvecError("top must be at least 1, kind one of dx, px and rx, and embedding treatment or visit.")
-    refusals = []
-    for which in [embedding] if embedding else _built_embeddings(out):
+    build, refusals = Build.of(out), []
+    built = [which for which in ("treatment", "visit") if build.has(f"{which}_embeddings")]
+    for which in [embedding] if embedding else built or ["visit"]:
         asset = f"{which}_embeddings"
-        outputs = open_build(out, asset, "glossary")
-        vocabulary = Vocabulary.read(outputs[asset].table())
+        outputs = build.open(asset, "glossary")
+        vocabulary = build.once(asset, partial(Vocabulary.read, outputs[asset].table()))
         try:
             at = find_code(str(code), vocabulary, outputs[asset], outputs["glossary"])
         except UnknownCodeError as refusal:
@@ -59,25 +60,14 @@ def nearest_codes(out: Path | str, code: str, kind: Kind | None, embedding: Whic
         if not len(order):
             refusals.insert(0, UnknownCodeError(f"The {which} embedding has no other codes of the kind {kind}."))
             continue
+        tokens, names, patients = vocabulary.tokens, vocabulary.names, vocabulary.patients
         found = [
-            dict(
-                zip(
-                    COLUMNS,
-                    (vocabulary.tokens[other], vocabulary.names[other], float(cosine), vocabulary.patients[other]),
-                    strict=True,
-                )
-            )
+            {"token": tokens[other], "name": names[other], "cosine": float(cosine), "patients": patients[other]}
             for other, cosine in zip(order[:top], cosines, strict=False)
         ]
         asked = {"token": vocabulary.tokens[at], "name": vocabulary.names[at], "embedding": which}
-        return asked | {"synthetic": outputs["extract"].statistics["synthetic"], "neighbours": found}
+        return asked | {"synthetic": ExtractRead.of(outputs).synthetic, "neighbours": found}
     raise refusals[0]
-
-
-def _built_embeddings(out: Path | str) -> list[Which]:
-    kinds: list[Which] = ["treatment", "visit"]
-    manifests = {which: Manifest.read(Path(out).expanduser() / f"{which}_embeddings" / MANIFEST) for which in kinds}
-    return [which for which, manifest in manifests.items() if manifest and not manifest.skipped] or ["visit"]
 
 
 def find_code(text: str, vocabulary: Vocabulary, embedding: Output, glossary: Output, kind: Kind | None = None) -> int:
@@ -103,7 +93,7 @@ def find_code(text: str, vocabulary: Vocabulary, embedding: Output, glossary: Ou
         )
         cause = (
             f"{text!r} is in the extract, but has no vector in the {which} embedding. A code needs "
-            f"{embedding.statistics['minimum_patients']} training patients. {holds}"
+            f"{EmbeddingFit.of(embedding).minimum_patients} training patients. {holds}"
         )
     else:
         cause = f"There is no code {text!r} in this extract."

@@ -12,7 +12,7 @@ import pyarrow as pa
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.analysis.explanations.population import scorers
 from ehrvec.pipeline.training.fits import risks
-from ehrvec.pipeline.queries.builds import PatientIds, Record, as_date, frame, open_build
+from ehrvec.pipeline.queries.builds import PatientIds, Tree, as_date, frame, open_build
 from ehrvec.pipeline.queries.explained import ExplainedModel, PatientRecord
 from ehrvec.pipeline.report.rendering import write_page
 from ehrvec.pipeline.analysis.scoring.listing import SCORED_FROM
@@ -27,11 +27,11 @@ COLUMNS = ("window", "days_before", "token", "name", "group", "days")
 
 
 def explain(
-    out: Path | str, patient: int | str, day: date | str | None = None, model: str | None = None
+    out: Folder, patient: int | str, day: date | str | None = None, model: str | None = None
 ) -> "pd.DataFrame":
     """One row a code and window behind a patient's risk, with the largest contribution first.
 
-    `contributions` are in log odds, and sum to the sample's log odds less those with no codes at all. Patient2Vec adds
+    `contributions` are in log odds, and sum to the sample's log odds minus those with no codes at all. Patient2Vec adds
     `attention`, and RETAIN `own_contributions`. The frame's `attrs` hold the risk and the risks in other circumstances.
 
     Args:
@@ -44,25 +44,27 @@ def explain(
     return as_frame(explanation(out, patient, day, model))
 
 
-def as_frame(found: Record) -> "pd.DataFrame":
+def as_frame(found: Tree) -> "pd.DataFrame":
     codes = frame(found.pop("codes"), [*COLUMNS, *scorers(found["model"])])
     codes.attrs.update(json.loads(json.dumps(found, default=str)))  # pandas saves attrs as JSON.
     return codes
 
 
-def explanation(out: Path | str, patient: int | str, day: date | str | None, name: str | None) -> Record:
-    outputs = open_build(out, *(stage.name for stage in SCORED_FROM))
-    ids = PatientIds(outputs)
-    subject_id, model = ids.known(patient), ExplainedModel.of(outputs["patients"].folder.parent, name)
-    sample, encoded = PatientRecord(outputs, subject_id, model).sample(as_date(day) if day else None)
-    task, bundle, fit = model.task, model.bundle, model.fit
+def explanation(out: Folder, patient: int | str, day: date | str | None, name: str | None) -> Tree:
+    build = Build.of(out)
+    outputs, subject_id = build.open(*SCORED_FROM), build.ids.known(patient)
+    model, pinned = build.once((FittedModel, name), lambda: explained_model(build, name))
+    task, features, fit = model.task, model.features, model.fit
+    if not fit.estimator.has_contributions:
+        raise EhrvecError(f"{model.name} does not attribute its risks to codes. Choose another model.")
+    sample, encoded = PatientRows(build, subject_id, model, pinned).sample(as_date(day) if day else None)
     scores = {kind: score(fit.estimator, encoded) for kind, score in scorers(model.name).items()}
 
     def risk(samples: Samples) -> float:
-        return float(risks(fit.estimator, samples)[0])
+        return float(fit.risks(samples)[0])
 
     def risk_if(**changes: object) -> float:
-        return risk(replace(encoded, static=bundle.scaled(pa.Table.from_pylist([sample | changes]))))
+        return risk(replace(encoded, static=features.scaled(pa.Table.from_pylist([sample | changes]))))
 
     others = {"ten years older": risk_if(age=sample["age"] + 10)}
     if sample["sex"] != "U":
@@ -72,35 +74,27 @@ def explanation(out: Path | str, patient: int | str, day: date | str | None, nam
     )
     others["with no recorded code"] = risk(encoded.with_values(0 * encoded.windows.data))
 
-    start = sample["index_date"] + timedelta((task.hold_off_days or 0) + 1)
-    vocabulary = bundle.vocabulary.select(["token", "name", "group_name"]).take(encoded.windows.indices).to_pylist()
+    vocabulary = features.vocabulary.select(["token", "name", "group_name"]).take(encoded.windows.indices).to_pylist()
     codes = [
-        dict(
-            zip(
-                COLUMNS,
-                (int(window), task.days_before(window), code["token"], code["name"], code["group_name"], int(days)),
-                strict=True,
-            )
-        )
+        {"window": int(window), "days_before": task.days_before(window), "token": code["token"], "name": code["name"]}
+        | {"group": code["group_name"], "days": int(encoded.windows.data[at])}
         | {kind: float(scored.data[at]) for kind, scored in scores.items()}
-        for at, (code, window, days) in enumerate(
-            zip(vocabulary, encoded.entry_rows, encoded.windows.data, strict=True)
-        )
+        for at, (code, window) in enumerate(zip(vocabulary, encoded.entry_rows, strict=True))
     ]
     hops = fit.estimator.hop_weights(encoded)[0] if hasattr(fit.estimator, "hop_weights") else None
     return {
-        "subject_id": ids.shown(subject_id),
+        "subject_id": build.ids.shown(subject_id),
         **{key: sample[key] for key in ("index_date", "age", "sex", "prior_stay", "split", "label", "not_listed")},
         "model": model.name,
         "model_version": model.version[:12],
         "synthetic_model": model.synthetic,
         "task": task.name,
         "task_description": task.description,
-        "synthetic": outputs["extract"].statistics["synthetic"],
+        "synthetic": ExtractRead.of(outputs).synthetic,
         "risk": risk(encoded),
         "threshold": fit.summary.threshold,
-        "risk_from": start,
-        "risk_until": start + timedelta(task.horizon_days - 1) if task.horizon_days else None,
+        "risk_from": sample["risk_from"],
+        "risk_until": sample["risk_until"],
         "risk_if": others,
         "windows": [task.days_before(window) for window in range(task.window_count)],
         "window_attention": None if hops is None else hops.mean(axis=0).tolist(),
@@ -110,9 +104,9 @@ def explanation(out: Path | str, patient: int | str, day: date | str | None, nam
     }
 
 
-def _groups(codes: list[Record], kinds: list[str], task: Task) -> list[Record]:
+def _groups(codes: list[Tree], kinds: list[str], task: Task) -> list[Tree]:
     """Each kind of score summed within a group, by window. The group that moves the risk most comes first."""
-    groups: dict[tuple[str, str], Record] = {}
+    groups: dict[tuple[str, str], Tree] = {}
     for code in codes:
         blank = {"group": code["group"], "kind": code["token"][:2], "codes": []} | {
             kind: [None] * task.window_count for kind in kinds
@@ -125,7 +119,7 @@ def _groups(codes: list[Record], kinds: list[str], task: Task) -> list[Record]:
     return sorted(totalled, key=lambda group: -abs(group["total"]))
 
 
-def _visits(visits: Output, sample: Record, task: Task) -> list[Record]:
+def _visits(visits: Output, sample: Tree, task: Task) -> list[Tree]:
     """Those in the windows, as far as they had got by the index date."""
     index, span = sample["index_date"], task.window_days * task.window_count
     return [
@@ -141,18 +135,18 @@ def _visits(visits: Output, sample: Record, task: Task) -> list[Record]:
     ]
 
 
-def contribution_format(found: Record) -> str:
+def contribution_format(found: Tree) -> str:
     """With enough decimals that the largest group shows two digits, as on a small extract it may be near zero."""
     largest = max((abs(group["total"]) for group in found["groups"]), default=0)
     return f"%+.{next((places for places in range(2, 6) if largest >= 10 ** (1 - places)), 6)}f"
 
 
-def page_in(out: Path | str, found: Record) -> Path:
+def page_in(out: Path, found: Tree) -> Path:
     """Where an output folder keeps an explanation: with what is private."""
-    folder = Path(out).expanduser() / "private" / "patients"
+    folder = out.expanduser() / "private" / "patients"
     folder.mkdir(parents=True, exist_ok=True)
     return folder / f"{found['model']}_{quote(str(found['subject_id']), safe='')}_{found['index_date']}.html"
 
 
-def write_patient_page(page: Path, found: Record) -> None:
+def write_patient_page(page: Path, found: Tree) -> None:
     write_page(page, "patient.html", contribution_format=contribution_format(found), **found)

@@ -11,7 +11,7 @@ from ehrvec.pipeline.temporary import private_folder
 from ehrvec.pipeline.engine.work import Work
 
 
-def export(out: Path | str, folder: Path | str, model: str | None = None, keep_rare: bool = False) -> str:
+def export(out: Folder, folder: Path | str, model: str | None = None, keep_rare: bool = False) -> str:
     """Write a fitted model to a new folder, and return its name.
 
     Args:
@@ -23,11 +23,12 @@ def export(out: Path | str, folder: Path | str, model: str | None = None, keep_r
     target = Path(folder).expanduser().resolve()
     if any(path.is_file() for path in (target, *target.parents)) or any(target.glob("*")):
         raise EhrvecError(f"{folder} is not an empty folder, and cannot be made one. Choose another.")
-    outputs = open_build(out, "evaluation")
-    if is_validated(outputs["frozen_model"]):
-        raise EhrvecError(f"{out} holds a validation, and no model of its own. Use the model that was validated.")
-    exported = Export.of(outputs, model, keep_rare)
-    open_build(out, "bundle", "features", "rollups", exported.info.model)
+    build = Build.of(out)
+    if build.identity.task.get("validates"):
+        raise EhrvecError(f"{build.named} holds a validation, and no model of its own. Use the model that was validated.")
+    name = chosen_model(build.open("evaluation"), model)
+    outputs = build.open("evaluation", "bundle", "features", "rollups", name)
+    exported = Export.of(outputs, recorded_settings(outputs), name, keep_rare)
     target.parent.mkdir(parents=True, exist_ok=True)
     with private_folder(target.parent) as scratch:
         (scratch / "draft").mkdir(mode=0o700)

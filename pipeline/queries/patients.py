@@ -11,7 +11,7 @@ import numpy as np
 
 from ehrvec.models.embedding.search import Vectors
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.queries.builds import PatientIds, Record, as_date, frame, open_build
+from ehrvec.pipeline.queries.builds import PatientIds, Tree, as_date, frame, open_build
 from ehrvec.pipeline.queries.codes import find_code
 from ehrvec.pipeline.analysis.similarity.stored import StoredVectors
 from ehrvec.pipeline.analysis.similarity.vocabulary import Vocabulary
@@ -39,12 +39,12 @@ class Query:
 class _Asked:
     vector: Vectors
     drugs: set[str]
-    described: Record
+    described: Tree
     subject_id: int | None = None
 
 
 def similar(
-    out: Path | str,
+    out: Folder,
     patient: int | str | None = None,
     day: date | str | None = None,
     *,
@@ -54,21 +54,23 @@ def similar(
     top: int = 5,
 ) -> "pd.DataFrame":
     """The other patients most like one `Query`, each with their closest day. For many, use `PatientSearch`."""
-    return PatientSearch(out, by).search([Query(patient, day, stay, drugs)], top).drop(columns="query")
+    build = Build.of(out)
+    search = build.once((PatientSearch, by), lambda: PatientSearch(build, by))
+    return search.search([Query(patient, day, stay, drugs)], top).drop(columns="query")
 
 
 class PatientSearch:
     """A build's vectors, loaded once: of patient-days by their treatment, or of patients by Patient2Vec."""
 
-    def __init__(self, out: Path | str, by: By = "treatment") -> None:
+    def __init__(self, out: Folder, by: By = "treatment") -> None:
         if by not in _TABLES:
             raise EhrvecError(f"by must be treatment or patient2vec, not {by!r}.")
         self.by = by
         asset, self._day = _TABLES[by]
-        self._outputs = open_build(out, asset, "glossary")
-        self._ids = PatientIds(self._outputs)
+        build = Build.of(out)
+        self._outputs, self._ids = build.open(asset, "glossary"), build.ids
         self.stored = StoredVectors(self._outputs[asset].table())
-        self.synthetic: bool = self._outputs["extract"].statistics["synthetic"]
+        self.synthetic: bool = ExtractRead.of(self._outputs).synthetic
 
     def search(self, queries: Sequence[Query], top: int = 5) -> "pd.DataFrame":
         """One row a query and hit. `query` is the query's position."""
@@ -77,7 +79,7 @@ class PatientSearch:
             [{"query": at} | hit for at, answer in enumerate(answers) for hit in answer["hits"]], ["query", *COLUMNS]
         )
 
-    def answers(self, queries: Sequence[Query], top: int) -> list[Record]:
+    def answers(self, queries: Sequence[Query], top: int) -> list[Tree]:
         """For each query, what it was taken to mean, and its hits."""
         if top < 1:
             raise EhrvecError("top must be at least 1.")
@@ -97,7 +99,7 @@ class PatientSearch:
             for one, hits in zip(asked, found, strict=True)
         ]
 
-    def _hit(self, asked: _Asked, rank: int, cosine: float, row: Record) -> Record:
+    def _hit(self, asked: _Asked, rank: int, cosine: float, row: Tree) -> Tree:
         theirs = set(row["drugs"])
         lists = row["diagnosis_codes"], asked.drugs & theirs, asked.drugs - theirs, theirs - asked.drugs
         patient = self._ids.shown(row["subject_id"])
@@ -142,7 +144,7 @@ class PatientSearch:
             numbers = self._days(query, numbers)
         rows = self.stored.rows(numbers, [self._day, "drugs", "diagnosis_codes", "vector"])
         drugs = {drug for row in rows for drug in row["drugs"]}
-        described: Record = {"subject_id": self._ids.shown(subject_id)}
+        described: Tree = {"subject_id": self._ids.shown(subject_id)}
         described |= {"first_day": rows[0][self._day], "last_day": rows[-1][self._day]}
         described |= {"diagnoses": self._labels(rows[-1]["diagnosis_codes"]), "drugs": self._labels(drugs)}
         return _Asked(np.mean([row["vector"] for row in rows], axis=0, dtype=np.float32), drugs, described, subject_id)

@@ -1,7 +1,6 @@
 """Tables of this build against the previous one."""
 
 from ehrvec.pipeline.disclosure import interval, shown, shown_percent
-from ehrvec.models.registry import TITLES
 from ehrvec.pipeline.report.table import ReportTable
 from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.tokens import KINDS
@@ -47,7 +46,7 @@ def comparison_tables(found: Tree) -> dict[str, ReportTable]:
             [[row["code"], shown_percent(row["before"]), shown_percent(row["now"])] for row in found["moved_codes"]],
         ),
     }
-    if found["rematch"]:
+    if found["previous_model"]:
         tables["since_models"] = _models(found)
     return {name: table for name, table in tables.items() if table.rows}
 
@@ -60,17 +59,17 @@ def _builds(*builds: Tree) -> ReportTable:
     rows = [[title, *(shown(build[name]) for build in builds)] for name, title in _COUNTS.items()]
     rows += [
         ["Outcome rate", *(shown_percent(build["outcome_rate"]) for build in builds)],
-        ["Best model", *(TITLES[build["model"]] if build["model"] else "none" for build in builds)],
+        ["Best model", *(model_title(build["model"]) if build["model"] else "none" for build in builds)],
         ["Its test AUROC", *(interval(build["auroc"]) for build in builds)],
     ]
     return ReportTable("The two builds", ["", "Previous build", "This build"], rows)
 
 
 def _models(found: Tree) -> ReportTable:
-    models = found["rematch"]["models"]
+    models = found["previous_model"]["models"]
     builds = {"before": "Previous", "now": "New"}
     return ReportTable(
         "The previous model on this build's test patients",
-        ["", *(f"{builds[build]}: {TITLES[found[build]['model']]}" for build in models)],
+        ["", *(f"{builds[build]}: {model_title(found[build]['model'])}" for build in models)],
         [[title, *(interval(metrics[name]) for metrics in models.values())] for name, title in _METRICS.items()],
     )

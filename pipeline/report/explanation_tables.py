@@ -1,7 +1,6 @@
 """The tables of what drives the risks, and of the shift between two extracts."""
 
 from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
-from ehrvec.models.registry import TITLES
 from ehrvec.pipeline.report.table import ReportTable
 from ehrvec.pipeline.analysis.scoring import case_mix
 from ehrvec.pipeline.engine.manifest import Tree
@@ -17,7 +16,7 @@ def explanation_tables(found: Tree) -> dict[str, ReportTable]:
             ["Model, and codes ranked by", "Top codes removed", "Random codes removed", "Difference"],
             [
                 [
-                    f"{TITLES[model]}, {_SCORES[kind]}",
+                    f"{model_title(model)}, {_SCORES[kind]}",
                     *(interval(removal[part], percent=True) for part in ("top", "random", "gap")),
                 ]
                 for model, kinds in found.get("faithfulness", {}).items()

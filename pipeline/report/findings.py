@@ -23,89 +23,79 @@ from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.engine.output import recorded_settings
 
 _LIBRARIES = ("ehrvec", "duckdb", "torch", "scikit-learn", "gensim", "numpy")
-_BRANCHES = {"evaluation": "Risk models", "treatment_embeddings": "Treatment embeddings"}
-_PATHS: dict[str, Any] = {
-    "reference": True,
-    "source": True,
-    "out": True,
-    "reuse": True,
-    "compute": True,
-    "task": {"table"},
-    "frozen": {"model"},
-    "scoring": True,
-    "rebuilds": True,
-}
+STUDY_SETTINGS = ("preset", "seed", "reading", "stays", "task", "split", "codes", *EMBEDDINGS, "models", "training", "patient2vec", "evaluation")
+_OF_TRAINING = ("comparison", "similarity", "embeddings", "treatment_vectors", "tuned", "training", "departures")
 
 
-def findings(outputs: Outputs) -> Tree:
-    settings = recorded_settings(outputs)
-    quality = quality_findings(outputs)
-    sides, stays, evaluated = quality["cohort"]["sides"], outputs["stays"].statistics, outputs["evaluation"]
-    embeddings = {name: outputs[name].statistics for name in EMBEDDINGS if not outputs[name].skipped}
-    needed = {name: facts["minimum_patients"] for name, facts in embeddings.items()}
-    results = None if evaluated.skipped else read_results(evaluated.files(RESULTS))
-    branches = {"evaluation": _BRANCHES["evaluation"]} if settings.frozen.validation else _BRANCHES
-    if settings.frozen.validation == "other_site" and (info := info_of(outputs["frozen_model"])):
-        quality["warnings"] += shared_patients(info, outputs["extract"].statistics)
-    training = _training(outputs, sides)
-    return quality | {
-        "too_few_outcomes": number(sides["test"]["positive"]) < FEWEST_OUTCOMES,
-        "skipped": {title: outputs[name].skipped for name, title in branches.items() if outputs[name].skipped},
-        "evaluation": results,
-        "validation": results and _validation(outputs, results),
-        "comparison": outputs["comparison"].statistics,
-        "explanations": outputs["explanations"].statistics,
-        "training": training,
+def of_training(plan: Plan) -> Tree:
+    fitted = {name: EmbeddingFit.of(plan[name]) for name in EMBEDDINGS if not plan[name].skipped}
+    needed = {name: fit.minimum_patients for name, fit in fitted.items()}
+    found, losses = _of_any_study(plan), Predicted.of(plan).losses
+    if reason := plan["treatment_embeddings"].skipped:
+        found["skipped"]["Treatment embeddings"] = reason
+    found["limits"] += training_limits(plan, losses)
+    return found | {
+        "comparison": plan["comparison"].statistics,
+        "similarity": plan["similarity_evaluation"].statistics,
+        "embeddings": {name: {"rows": fit.rows, "minimum_patients": public(needed[name])} for name, fit in fitted.items()},
+        "treatment_vectors": plan["treatment_vectors"].statistics,
+        "tuned": public(Tuned.of(plan).chosen),
+        "training": {name: _losses(rounds, CohortCounts.of(plan)) for name, rounds in losses.items()},
+        "departures": departures(plan.settings, needed.get("visit_embeddings")),
+    }
+
+
+def of_validation(plan: Plan) -> Tree:
+    found, info = _of_any_study(plan), FrozenModel.of(plan).info
+    results, same_site = found["evaluation"], plan.settings.frozen.validation == "same_site"
+    if not same_site:
+        found["warnings"] += shared_patients(info, plan)
+    elif not info.split.test_from:
+        found["limits"].append(
+            "These are the model's own test patients, so some of these samples may have been in its first evaluation."
+        )
+    if results:
+        found["validation"] = {
+            "same_site": same_site,
+            "trained_on": f"{'synthetic ' * info.synthetic}{source_title(info.format)}",
+            "training": public(info.training),
+            "performance": public(info.performance),
+            "here": case_mix(results, "test") | {"known_codes": FeatureCounts.of(plan).known_shares},
+            "auroc": results["models"][info.model]["auroc"],
+        }
+    return found
+
+
+def _of_any_study(plan: Plan) -> Tree:
+    quality, evaluated = plan["quality"].files(QUALITY).json(), plan["evaluation"]
+    cohort, stays, settings = CohortCounts.of(plan), StayCounts.of(plan), plan.settings
+    return quality | {name: {} for name in _OF_TRAINING} | {
+        "warnings": list(dict.fromkeys([*quality["warnings"], *warnings_of(plan)])),
+        "too_few_outcomes": number(cohort.test.positive) < FEWEST_OUTCOMES,
+        "skipped": {"Risk models": evaluated.skipped} if evaluated.skipped else {},
+        "evaluation": None if evaluated.skipped else evaluated.files(RESULTS).json(),
+        "validation": None,
+        "explanations": plan["explanations"].statistics,
         "threshold_maximises": MAXIMISED[settings.evaluation.threshold],
-        "tuned": public(outputs["tuning"].statistics.get("chosen", {})),
-        "windows": _windows(
-            outputs["visit_windows"].statistics.get("by_window", {}), sides["all"]["samples"], settings.task
-        ),
-        "returns": {name: stays.get(name, NONE) for name in ("same_day_returns", "next_day_returns")},
-        "embeddings": {name: facts | {"minimum_patients": public(needed[name])} for name, facts in embeddings.items()},
-        "treatment_vectors": outputs["treatment_vectors"].statistics,
-        "similarity": outputs["similarity_evaluation"].statistics,
-        "limits": limits(outputs, settings.task) + partial_fits(exact(training)),
-        "departures": departures(settings, needed.get("visit_embeddings")),
-        "provenance": _provenance(outputs, settings),
+        "windows": _windows(WindowCounts.of(plan).by_window, cohort.all.samples, settings.task),
+        "returns": {"same_day_returns": stays.same_day_returns, "next_day_returns": stays.next_day_returns},
+        "limits": limits(plan),
+        "provenance": _provenance(plan),
     }
 
 
-def _validation(outputs: Outputs, results: Tree) -> Tree | None:
-    frozen = outputs["frozen_model"]
-    if not (info := info_of(frozen)) or not is_validated(frozen):
-        return None
-    return {
-        "same_site": frozen.manifest.settings["frozen"]["validation"] == "same_site",
-        "trained_on": f"{'synthetic ' * info.synthetic}{FORMAT_NAMES[info.format]}",
-        "training": public(info.training),
-        "performance": public(info.performance),
-        "here": case_mix(results, "test") | {"known_codes": known_shares(outputs["features"].statistics)},
-        "auroc": results["models"][info.model]["auroc"],
-    }
-
-
-def _training(outputs: Outputs, sides: Tree) -> Tree:
-    """Each network's losses by epoch, in its first repeat."""
-
-    def classes(side: str) -> list[int]:
-        return [sides[side][label]["patients"] for label in ("positive", "negative")]
-
-    curves = {}
-    for model in CATALOGUE:
-        if model.network and not outputs[model.name].skipped and "train" in sides:
-            summary = Summary.model_validate_json(outputs[model.name].files(fit_files(0)[1]).paths[0].read_bytes())
-            losses = [epoch.get("validation_loss", 0) for epoch in summary.history]
-            curves[model.name] = [
-                {
-                    "epoch": public(epoch["epoch"]),
-                    "kept": at == losses.index(min(losses)) if all(classes("validation")) else at == len(losses) - 1,
-                    "train_loss": figure(epoch["train_loss"], *classes("train")),
-                    "validation_loss": figure(epoch.get("validation_loss"), *classes("validation")),
-                }
-                for at, epoch in enumerate(summary.history)
-            ]
-    return curves
+def _losses(rounds: list[dict[str, float]], cohort: CohortCounts) -> list[Tree]:
+    losses = [epoch.get("validation_loss", 0) for epoch in rounds]
+    kept = losses.index(min(losses)) if all(cohort.validation.classes) else len(losses) - 1
+    return [
+        {
+            "epoch": public(epoch["epoch"]),
+            "kept": at == kept,
+            "train_loss": figure(epoch["train_loss"], *cohort.train.classes),
+            "validation_loss": figure(epoch.get("validation_loss"), *cohort.validation.classes),
+        }
+        for at, epoch in enumerate(rounds)
+    ]
 
 
 def _windows(filled: Tree, samples: Tree, task: Task) -> list[Tree]:
@@ -119,17 +109,20 @@ def _windows(filled: Tree, samples: Tree, task: Task) -> list[Tree]:
     return windows
 
 
-def _provenance(outputs: Outputs, settings: Settings) -> Tree:
-    read = {
-        name: table
-        for asset in ("extract", "reference", "own_samples")
-        for name, table in outputs[asset].statistics["tables"].items()
-        if table["files"]
+def _provenance(plan: Plan) -> Tree:
+    assets = (FilesRead.of(plan[asset]) for asset in ("extract", "reference", "own_samples"))
+    read = {name: table for asset in assets for name, table in asset.tables.items() if table.files}
+    files = sorted((file for table in read.values() for file in table.files), key=lambda file: file["name"])
+    settings = Settings.model_construct(**{name: getattr(plan.settings, name) for name in STUDY_SETTINGS})
+    # Paths say where confidential data lies, and the options of a user's model may hold one.
+    shown = settings.model_dump(mode="json", include=set(STUDY_SETTINGS), exclude={"task": {"table"}})
+    custom = {
+        name: {"estimator": own["estimator"] and own["estimator"].partition("(")[0], "given": row({"as": public(own)}, 0)}
+        for name, own in shown["models"].pop("custom").items()
     }
-    files = sorted((file for table in read.values() for file in table["files"]), key=lambda file: file["name"])
     return {
-        # Paths say where confidential data lies.
-        "settings": public(settings.model_dump(mode="json", exclude=_PATHS)),
+        "settings": public(shown),
+        "custom_models": custom,
         "versions": {library: version(library) for library in _LIBRARIES},
         "tables": [{"name": name, "sha256": _table_hash(read[name])} for name in sorted(read)],
         # A file's name can hold a patient's id, and the number of files can be that of the patients.
@@ -137,8 +130,8 @@ def _provenance(outputs: Outputs, settings: Settings) -> Tree:
     }
 
 
-def _table_hash(table: Tree) -> Tagged | str:
+def _table_hash(table: TableRead) -> Tagged | str:
     """The rows of a few patients could be found from their file's hash, by trying."""
-    hashes = sorted(file["sha256"] for file in table["files"])
+    hashes = sorted(file["sha256"] for file in table.files)
     hashed = hashes[0] if len(hashes) == 1 else sha256("".join(hashes).encode()).hexdigest()
-    return code(hashed, table["rows"]["patients"]) if "rows" in table else hashed
+    return code(hashed, table.rows["patients"]) if table.rows else hashed

@@ -6,17 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ehrvec.pipeline.analysis.evaluation.verdict import featured
-from ehrvec.models.registry import TITLES
 from ehrvec.pipeline.report.plotting import ACCENT, INK, SOFT, WARM, columns, one_panel, panels
 from ehrvec.pipeline.engine.manifest import Tree
 
-_COLOURS = dict(
-    zip(
-        TITLES,
-        [ACCENT, "#009e73", "#8c6d31", "#b0b0b0", "#56b4e9", "#7b68c8", "#9acd32", "#e6b800", INK, WARM, "#e0218a"],
-        strict=True,
-    )
-)
+_BUILT_IN = [spec.name for spec in BUILT_IN]
+_COLOURS = [ACCENT, "#009e73", "#8c6d31", "#b0b0b0", "#56b4e9", "#7b68c8", "#9acd32", "#e6b800", INK, WARM, "#e0218a"]
 
 
 def model_figures(results: Tree, training: Tree) -> dict[str, Figure | None]:
@@ -31,7 +25,10 @@ def model_figures(results: Tree, training: Tree) -> dict[str, Figure | None]:
 
 def _line(results: Tree, model: str) -> dict[str, Any]:
     strong = model in (featured(results), "patient2vec", "utilisation")
-    return {"label": TITLES[model], "color": _COLOURS[model], "linewidth": 1.8 if strong else 0.8, "zorder": 2 + strong}
+    # A built-in model has one colour in every report. Others take the colours in turn, and are dashed.
+    place = list(dict.fromkeys([*_BUILT_IN, *results["models"]])).index(model)
+    style = {"color": _COLOURS[place % len(_COLOURS)], "linestyle": "-" if model in _BUILT_IN else "--"}
+    return style | {"label": model_title(model), "linewidth": 1.8 if strong else 0.8, "zorder": 2 + strong}
 
 
 def _points(results: Tree, x: str, y: str) -> dict[str, Any]:
@@ -78,7 +75,7 @@ def _calibration(results: Tree) -> Figure | None:
     }
     if not (curves := {model: curve for model, curve in curves.items() if curve.size}):
         return None
-    figure, axes = panels([TITLES[model] for model in curves], "Mean predicted risk", "Observed rate", same_axes=True)
+    figure, axes = panels([model_title(model) for model in curves], "Mean predicted risk", "Observed rate", same_axes=True)
     top = 1.05 * max(curve.max() for curve in curves.values())
     for panel, (predicted, observed, low, high) in zip(axes, curves.values(), strict=True):
         panel.plot([0, top], [0, top], color=SOFT, linewidth=0.8, linestyle=":")
@@ -117,7 +114,7 @@ def _training(training: Tree) -> Figure | None:
     }
     if not (curves := {model: curve for model, curve in curves.items() if curve.size}):
         return None
-    figure, axes = panels([TITLES[model] for model in curves], "Epoch", "Cross-entropy", same_axes=False)
+    figure, axes = panels([model_title(model) for model in curves], "Epoch", "Cross-entropy", same_axes=False)
     for panel, (epochs, fitted, held_out, kept) in zip(axes, curves.values(), strict=True):
         panel.plot(epochs, fitted, color=SOFT, label="Training")
         panel.plot(epochs, held_out, color=ACCENT, label="Validation")

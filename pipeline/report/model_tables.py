@@ -2,7 +2,6 @@
 
 from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
 from ehrvec.pipeline.analysis.evaluation.verdict import featured
-from ehrvec.models.registry import TITLES
 from ehrvec.pipeline.report.table import DETAIL, ReportTable, in_column, with_sd
 from ehrvec.pipeline.engine.manifest import Tree
 
@@ -18,6 +17,7 @@ _PUBLISHED = {
     "birnn_mve": (0.724, 0.707, 0.788, 0.473),
     "patient2vec": (0.769, 0.694, 0.799, 0.492),
 }
+_ORDER = [spec.name for spec in BUILT_IN]
 _RATES = {"sensitivity", "specificity", "ppv", "share_flagged", "observed", "mean_predicted"}
 _IN_SUBGROUPS = {
     "auroc": "AUROC",
@@ -40,7 +40,7 @@ def model_tables(results: Tree) -> dict[str, ReportTable]:
     models, shown_model = results["models"], featured(results)
 
     def by_model(title: str, metrics: dict[str, str]) -> ReportTable:
-        rows = [[TITLES[name], *(_cell(found, metric) for metric in metrics)] for name, found in models.items()]
+        rows = [[model_title(name), *(_cell(found, metric) for metric in metrics)] for name, found in models.items()]
         return ReportTable(title, ["Model", *metrics.values()], rows)
 
     tops = {f"ppv_top_{share}": f"PPV in the top {share}%" for share in (1, 5, 10)}
@@ -60,11 +60,11 @@ def model_tables(results: Tree) -> dict[str, ReportTable]:
         ),
         "top_risk": by_model("Among the highest risks", tops),
         "calibration": by_model("Calibration", {"mean_predicted": "Mean predicted risk"} | calibration),
-        "subgroups": _subgroups(f"Subgroups, for {TITLES[shown_model]}", results, [shown_model]),
+        "subgroups": _subgroups(f"Subgroups, for {model_title(shown_model)}", results, [shown_model]),
         "subgroups_by_model": _subgroups("Subgroups, for every model", results, list(models)),
         "net_benefit": ReportTable(
             "Net benefit",
-            ["Threshold", "Treat all", *map(TITLES.__getitem__, models)],
+            ["Threshold", "Treat all", *map(model_title, models)],
             [
                 [shown_percent(row["threshold"]), *map(interval, [row["treat_all"], *row["models"].values()])]
                 for row in results["decision_curve"]
@@ -82,7 +82,7 @@ def _discrimination(results: Tree) -> ReportTable:
     validation, gaps = results["verdict"]["validation_auroc"], results["gaps_to_patient2vec"]
     rows = [
         [
-            TITLES[name],
+            model_title(name),
             in_column(validation.get(name, ""), validation.values()),
             interval(found["auroc"]),
             interval(gaps.get(name)),
@@ -91,7 +91,7 @@ def _discrimination(results: Tree) -> ReportTable:
         for name, found in results["models"].items()
     ]
     return ReportTable(
-        "Discrimination", ["Model", "Validation AUROC", "Test AUROC", "AUROC less Patient2Vec's", "AUPRC"], rows
+        "Discrimination", ["Model", "Validation AUROC", "Test AUROC", "AUROC minus Patient2Vec's", "AUPRC"], rows
     )
 
 
@@ -99,11 +99,11 @@ def _beside_published(models: Tree) -> ReportTable:
     columns = {metric: [found[metric] for found in models.values()] for metric in _TABLE_ONE}
     rows = [
         [
-            TITLES[name],
+            model_title(name),
             *(with_sd(models[name][metric], columns[metric]) if name in models else "" for metric in _TABLE_ONE),
             *(map("{:.3f}".format, _PUBLISHED[name]) if name in _PUBLISHED else [""] * 4),
         ]
-        for name in TITLES
+        for name in dict.fromkeys([*_ORDER, *models])
         if name in models or name in _PUBLISHED
     ]
     header = ["Model", *_TABLE_ONE.values(), *(f"{title}, published (other data)" for title in _TABLE_ONE.values())]
@@ -121,7 +121,7 @@ def _subgroups(title: str, results: Tree, models: list[str]) -> ReportTable:
     rows = [
         [
             _level(group["attribute"], group["level"]),
-            *[TITLES[name]] * several,
+            *[model_title(name)] * several,
             shown(group["samples"]),
             shown(group["outcomes"]),
             *(_cell(group["models"][name], metric) for metric in _IN_SUBGROUPS),

@@ -1,6 +1,8 @@
 """What became of the extract's rows, and how the cohort came about."""
 
 from collections.abc import Mapping
+
+from ehrvec.pipeline.cohort.criteria import REASONS
 from typing import Any
 
 from ehrvec.pipeline.disclosure import code, count, number, row, share_of
@@ -13,77 +15,56 @@ from ehrvec.pipeline.engine.stage import add_up
 from ehrvec.pipeline.tokens import KINDS
 from ehrvec.sql import read_sql
 
-Outputs = Mapping[str, Output]
-
-NONE = count(0)
-_VISIT_CONCEPTS = {
-    "0": "no concept",
-    "262": "emergency room and inpatient",
-    "8717": "inpatient hospital",
-    "8870": "hospital emergency room",
-    "8883": "ambulatory surgical center",
-    "8920": "inpatient rehabilitation",
-    "8971": "inpatient psychiatric facility",
-    "9201": "inpatient",
-    "9202": "outpatient",
-    "9203": "emergency room",
-    "32037": "intensive care",
-    "581385": "observation room",
-    "38004311": "inpatient hospice",
-}
+QUALITY = "quality.json"
 
 
-def quality_findings(outputs: Outputs) -> Tree:
+def quality_findings(plan: Plan) -> Tree:
     """All that is known before any training, as tagged values."""
-    extract = outputs["extract"].statistics
-    task = Task.model_validate(outputs["cohort"].manifest.settings["task"])
-    warnings = [text for output in outputs.values() for text in output.statistics.get("warnings", {}).values()]
+    extract, stays, task = ExtractRead.of(plan), StayCounts.of(plan), plan.settings.task
     return {
         "source": {
-            "format": FORMAT_NAMES[extract["format"]],
-            "synthetic": extract["synthetic"],
-            "patients": outputs["patients"].statistics["rows"],
-            "stays": outputs["stays"].statistics["rows"],
-            "unplanned_stays": outputs["stays"].statistics.get("unplanned", NONE),
-            **outputs["data_end"].statistics["shown"],
+            "format": plan.source.title,
+            "synthetic": extract.synthetic,
+            "patients": PatientCounts.of(plan).rows,
+            "stays": stays.rows,
+            "unplanned_stays": stays.unplanned,
+            **DataDates.of(plan).shown,
         },
         "task": {"name": task.name, "description": task.description},
-        "warnings": warnings,
-        "tables": _tables(outputs),
-        "absent_tables": [
-            table.name for table in TABLES[extract["format"]] if not extract["tables"][table.name]["files"]
-        ],
-        "visit_types": _visit_types(outputs["visits"].statistics.get("by_type", {})),
-        "coverage": _coverage(outputs["codes"].statistics.get("coverage", {})),
-        "cohort": _cohort(outputs["cohort"].statistics, task, is_validated(outputs["frozen_model"])),
+        "warnings": warnings_of(plan),
+        "tables": _tables(plan, extract),
+        "absent_tables": [table.name for table in plan.source.tables if not extract.tables[table.name].files],
+        "visits_by": "concept" if plan.source.visit_concepts else "admission type",
+        "visit_types": _visit_types(VisitCounts.of(plan).by_type, plan.source.visit_concepts or {}),
+        "coverage": _coverage(CodeCounts.of(plan).coverage),
+        "cohort": _cohort(CohortCounts.of(plan), SplitCounts.of(plan).sampled),
     }
 
 
-def _tables(outputs: Outputs) -> list[Tree]:
-    extract = outputs["extract"].statistics
-    tallies = add_up(output.statistics.get("tally", {}) for output in outputs.values())
+def _tables(plan: Plan, extract: ExtractRead) -> list[Tree]:
+    row_counts = add_up(Statistics.of(output).row_counts for output in plan.values())
     tables = []
-    for table in TABLES[extract["format"]]:
-        read = extract["tables"][table.name]
-        if read["files"]:
-            tally = tallies.get(table.name, {"rows": {"kept": read["rows"]}})
-            fates = {fate: tally["rows"].get(fate, NONE) for fate in ("kept", "repaired", "dropped")}
+    for table in plan.source.tables:
+        read = extract.tables[table.name]
+        if read.files:
+            counts = row_counts.get(table.name, {"rows": {"kept": read.rows}})
+            totals = {fate: counts["rows"].get(fate, NONE) for fate in ("kept", "repaired", "dropped")}
             reasons = [
                 row({"fate": fate, "reason": reason, "rows": rows}, rows["patients"])
                 for fate in ("dropped", "repaired")
-                for reason, rows in sorted(tally.get(fate, {}).items())
+                for reason, rows in sorted(counts.get(fate, {}).items())
             ] + [
                 row({"fate": "read as empty", "reason": f"{column} is unreadable", "rows": rows}, rows["patients"])
-                for column, rows in read["unreadable"].items()
+                for column, rows in read.unreadable.items()
             ]
-            listed = {"table": table.name, "read": read["rows"], **fates, "reasons": reasons}
-            tables.append(listed | {"absent_columns": read["absent_columns"]})
+            listed = {"table": table.name, "read": read.rows, **totals, "reasons": reasons}
+            tables.append(listed | {"absent_columns": read.absent_columns})
     return tables
 
 
-def _visit_types(types: Tree) -> list[Tree]:
+def _visit_types(types: Tree, names: Mapping[str, str]) -> list[Tree]:
     def label(name: str) -> str:
-        return f"{name} ({_VISIT_CONCEPTS[name]})" if name in _VISIT_CONCEPTS else name
+        return f"{name} ({names[name]})" if name in names else name
 
     return [
         row({"type": code(label(name), patients), "inpatient": NONE, "emergency": NONE} | counts, patients)
@@ -98,24 +79,20 @@ def _coverage(coverage: Tree) -> list[Tree]:
     return [kind | {"grouped_share": share_of(kind["grouped"]["rows"], kind["all"]["rows"])} for kind in kinds]
 
 
-def _cohort(cohort: Tree, task: Task, validates: bool) -> Tree:
-    tally = cohort.get("tally", {}).get("cohort", {})
-    files = (f"study/index_dates/{task.index or 'own_table'}", "cohort/eligibility", "cohort/cohort")
-    rules = "".join(map(read_sql, files)).replace("labels.unknown", read_sql("cohort/labels/by_outcome"), 1)
-    in_order_applied = sorted(tally.get("dropped", {}).items(), key=lambda item: rules.find(f"'{item[0]}'"))
-    sides: dict[str, Any] = {}
-    for side in ("test", "all") if validates else ("train", "validation", "test", "all"):
-        counts = dict.fromkeys(("samples", "positive", "negative", "negative_ending_early"), NONE) | cohort.get(
-            side, {}
-        )
-        patients = {"patients": count(counts["samples"]["patients"])}
-        # A third rounded count beside the other two would narrow them.
-        counts["negative"] = row(counts["negative"], 0)
-        sides[side] = counts | patients | {"outcome_rate": share_of(counts["positive"], counts["samples"])}
+def _cohort(cohort: CohortCounts, sampled: Sequence[str]) -> Tree:
+    row_counts = cohort.row_counts.get("cohort", {})
+    in_order_applied = sorted(row_counts.get("dropped", {}).items(), key=lambda item: REASONS.index(item[0]))
+    splits = {}
+    for split in (*sampled, "all"):
+        counts: SampleCounts = getattr(cohort, split)
+        splits[split] = dict(counts) | {
+            # A third rounded count beside the other two would narrow them.
+            "negative": row(counts.negative, 0),
+            "patients": count(counts.samples["patients"]),
+            "outcome_rate": share_of(counts.positive, counts.samples),
+        }
     return {
-        "index_dates": tally.get("rows", {}).get("read", NONE),
-        "left_out": [
-            row({"reason": reason, "samples": found}, found["patients"]) for reason, found in in_order_applied
-        ],
-        "sides": sides,
+        "index_dates": row_counts.get("rows", {}).get("read", NONE),
+        "left_out": [row({"reason": reason, "samples": found}, found["patients"]) for reason, found in in_order_applied],
+        "sides": splits,
     }

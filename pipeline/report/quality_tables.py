@@ -9,10 +9,10 @@ def quality_tables(found: Tree) -> dict[str, ReportTable]:
     cohort = found["cohort"]
     return {
         "rows": ReportTable(
-            "Rows by table", ["Table", "Read", "Dropped", "Kept", "Of these, repaired"], _fates(found["tables"])
+            "Rows by table", ["Table", "Read", "Dropped", "Kept", "Of these, repaired"], _row_counts(found["tables"])
         ),
         "visits": ReportTable(
-            f"Visits by {'concept' if found['source']['format'] == 'OMOP' else 'admission type'}",
+            f"Visits by {found['visits_by']}",
             ["Type", "Visits", "Count towards stays", "Emergency or unplanned"],
             [
                 [row["type"], *(shown(row[key]) for key in ("visits", "inpatient", "emergency"))]
@@ -42,8 +42,8 @@ def quality_tables(found: Tree) -> dict[str, ReportTable]:
             ],
         ),
         "sides": ReportTable(
-            "Samples by side",
-            ["Side", "Patients", "Samples", "With the outcome", "Outcome rate", "Negatives who die or leave early"],
+            "Samples by split",
+            ["Split", "Patients", "Samples", "With the outcome", "Outcome rate", "Negatives who die or leave early"],
             [
                 [
                     name.capitalize(),
@@ -74,7 +74,7 @@ def window_table(windows: list[Tree]) -> ReportTable:
     )
 
 
-def _fates(tables: list[Tree]) -> list[list[str]]:
+def _row_counts(tables: list[Tree]) -> list[list[str]]:
     rows = []
     for table in tables:
         rows.append([table["table"], *(shown(table[key]) for key in ("read", "dropped", "kept", "repaired"))])

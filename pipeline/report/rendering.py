@@ -18,8 +18,13 @@ from ehrvec.pipeline.report.verdict import verdict
 from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.engine.work import Work
 
+TEMPLATES = Path(__file__).with_name("templates")
 PAGE = "index.html"
 METRICS = "metrics.json"
+
+
+def render_findings(work: Work, findings: Files, shared: bool) -> Tree:
+    return render(work, (shareable if shared else exact)(findings.json()), shared)
 
 
 def render(work: Work, found: Tree, shared: bool) -> Tree:
@@ -41,16 +46,16 @@ def render(work: Work, found: Tree, shared: bool) -> Tree:
 
 
 def write_page(path: Path, template: str, /, **values: Any) -> None:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     templates = Environment(
-        loader=PackageLoader(__package__),
+        loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters: dict[str, Any] = {"shown": shown, "percent": shown_percent, "interval": interval, "model": TITLES.get}
+    filters: dict[str, Any] = {"shown": shown, "percent": shown_percent, "interval": interval, "model": model_title}
     templates.filters |= filters
     templates.globals["DETAIL"] = DETAIL
     path.write_text(templates.get_template(template).render(values), encoding="utf-8")

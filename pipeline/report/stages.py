@@ -1,24 +1,39 @@
-"""The two copies of the report."""
+"""What the report says, and its two copies."""
 
-from ehrvec.pipeline.analysis.comparison.stages import comparison
-from ehrvec.pipeline.disclosure import exact, shareable
-from ehrvec.pipeline.analysis.evaluation.stages import evaluation
-from ehrvec.pipeline.analysis.explanations.population import explanations
-from ehrvec.pipeline.report.findings import findings
-from ehrvec.pipeline.report.rendering import render
-from ehrvec.pipeline.analysis.similarity.stages import similarity_evaluation
-from ehrvec.pipeline.engine.stage import Job, Plan, job, stage
-
-_DECLARED = {"kinds": ("html",), "runs_after_skips": True}
+FINDINGS = "findings.json"
+_FILES_READ = ("extract", "reference", "own_samples")
+_COUNTED = ("patients", "visits", "observation_periods", "stays", "events", "splits", "codes", "data_end")
 
 
-@stage("report", deps=(evaluation, explanations, similarity_evaluation, comparison), **_DECLARED)
+@stage(*_FILES_READ, *_COUNTED, "cohort_limits", "cohort", settings=("task",), kinds=("python",))
+def quality(plan: Plan) -> list[Job]:
+    """What became of the extract's rows, and how the cohort came about. `ehrvec check` prints it."""
+    return [storing(QUALITY, quality_findings(plan))]
+
+
+def _findings(more: Callable[[Plan], Tree], deps: tuple[str, ...], settings: tuple[str, ...] = ()) -> Stage:
+    tables = ("quality", *_FILES_READ, "patients", "observation_periods", "stays", "cohort", "visit_windows", "features")
+    shared = (*tables, "predictions", "evaluation", "explanations")
+
+    @stage(*shared, *deps, settings=(*STUDY_SETTINGS, *settings), kinds=("python",), runs_after_skips=True)
+    def findings(plan: Plan) -> list[Job]:
+        """Everything that the report says, with the number of patients behind each figure."""
+        return [storing(FINDINGS, more(plan))]
+
+    return findings
+
+
+training_findings = _findings(of_training, (*EMBEDDINGS, "treatment_vectors", "tuning", "similarity_evaluation", "comparison"))
+validation_findings = _findings(of_validation, ("frozen_model",), ("frozen",))
+
+
+@stage("findings", kinds=("html",), kept_as="result")
 def private(plan: Plan) -> list[Job]:
     """The report with exact figures. It is as confidential as the extract."""
-    return [job("page", render, exact(findings(plan.lineage)), shared=False)]
+    return [job("page", render_findings, plan["findings"].files(FINDINGS), shared=False)]
 
 
-@stage("report", deps=(private,), **_DECLARED)
+@stage("findings", "private", kinds=("html",), kept_as="result")
 def report(plan: Plan) -> list[Job]:
     """The report that is fit to share: small counts hidden, others rounded, and figures on few patients withheld."""
-    return [job("page", render, shareable(findings(plan.lineage)), shared=True)]
+    return [job("page", render_findings, plan["findings"].files(FINDINGS), shared=True)]

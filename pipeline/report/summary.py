@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ehrvec.pipeline.disclosure import count, interval, shareable, shown, shown_percent
-from ehrvec.models.registry import TITLES
 from ehrvec.pipeline.features.known_codes import known_shares
 from ehrvec.pipeline.report.rendering import METRICS, PAGE, image_url
 from ehrvec.pipeline.analysis.scoring.stages import left_out
@@ -14,7 +13,6 @@ from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.engine.output import Output
 from ehrvec.pipeline.tokens import KINDS
 
-_DESCRIBED = ("rows", "tables", "tally", "models")
 _PLOTS = ("roc", "calibration", "decision", "code_map")
 
 
@@ -23,34 +21,34 @@ class Description:
     """An asset without its rows. All of it has passed through the disclosure rules."""
 
     rows: int | str | None
-    columns: dict[str, str]
-    fates: list[tuple[str, str, str, int | str]]
-    """Source table, fate, reason and rows."""
+    row_counts: list[tuple[str, str, str, int]]
+    """Source table, what became of the rows, the reason, and their number."""
+    synthetic: bool
     notes: list[str]
     plots: dict[str, str]
     """Images as data URLs."""
 
 
 def describe(output: Output) -> Description:
-    import pyarrow.parquet as pq
-
-    facts = shareable({name: found for name, found in output.statistics.items() if name in _DESCRIBED})
-    own = output.tables().get(output.name)
-    fates = [(table, "rows", "read", read["rows"]) for table, read in facts.get("tables", {}).items() if "rows" in read]
-    fates += [
-        (table, fate, reason, rows)
-        for table, tally in facts.get("tally", {}).items()
-        for fate, reasons in tally.items()
+    found, out = FilesRead.of(output), output.folder.parent
+    counts = [(table, "rows", "read", shareable(read.rows)) for table, read in found.tables.items()]
+    counts += [
+        (table, fate, reason, shareable(rows))
+        for table, fates in found.row_counts.items()
+        for fate, reasons in fates.items()
         for reason, rows in reasons.items()
     ]
-    # A line that is there at all would tell a few rows from none.
-    fates = [fate for fate in fates if isinstance(fate[-1], int)]
-    columns = {field.name: str(field.type) for field in pq.read_schema(own.paths[0])} if own else {}
-    notes = headlines(output.folder.parent) if output.name == "report" else _model_lines(facts.get("models", {}))
+    models = shareable(Evaluated.of(output).models) if output.name == Evaluated.asset else {}
     # Plots come from the copy that is fit to share, and from no other.
     drawn = [output.folder / "figures" / f"{name}.svg" for name in _PLOTS if output.name == "report"]
-    plots = {path.stem: image_url(path.read_bytes()) for path in drawn if path.exists()}
-    return Description(facts.get("rows"), columns, sorted(fates), notes, plots)
+    return Description(
+        shareable(output.statistics.get("rows")),
+        # A line that is there at all would tell a few rows from none.
+        sorted(line for line in counts if isinstance(line[-1], int)),
+        any(manifest.statistics["synthetic"] for manifest, _ in read_published(out, ["extract"]).values()),
+        headlines(out) if output.name == "report" else _model_lines(models),
+        {path.stem: image_url(path.read_bytes()) for path in drawn if path.exists()},
+    )
 
 
 def read_metrics(out: Path, copy: str) -> Tree:
@@ -76,7 +74,7 @@ def headlines(out: Path) -> list[str]:
 
 def _model_lines(models: Tree) -> list[str]:
     return [
-        f"{TITLES[name]}: test AUROC {interval(found['auroc'])}, sensitivity {shown(found['sensitivity']['value'])}, "
+        f"{model_title(name)}: test AUROC {interval(found['auroc'])}, sensitivity {shown(found['sensitivity']['value'])}, "
         f"specificity {shown(found['specificity']['value'])}, F2 {shown(found['f2']['value'])}."
         for name, found in models.items()
         if found and not isinstance(found["auroc"]["value"], str)
@@ -88,44 +86,36 @@ def closing_lines(out: Path) -> list[str]:
     return headlines(out.expanduser()) + pages
 
 
-def scoring_lines(outputs: Mapping[str, Output]) -> list[str]:
+def scoring_lines(outputs: Outputs) -> list[str]:
     """A finished risk list in a few lines that are fit to share."""
-    info, facts = outputs["frozen_model"].statistics["info"], outputs["scores"].statistics
-    scored, everyone, known = shareable([facts["rows"], outputs["patients"].statistics["rows"], known_shares(facts)])
-    when = "at their latest discharge" if info["task"]["index"] == "stay_end" else "who were under observation"
-    others = [f"Left out: {counted}."] if (counted := left_out(facts)) else []
-    if isinstance(known["all"], float):
-        others.append(f"It knows {shown_percent(known['all'])} of their codes{_by_kind(known)}.")
-    as_of = f" as of {facts['as_of']}" if facts["as_of"] else ""
-    return [
-        f"{TITLES[info['model']]} for {info['task']['name']}{', fitted to synthetic data,' * info['synthetic']} scored "
-        f"{shown(scored)} of {shown(everyone)} patients {when}{as_of} (counts rounded).",
-        *others,
-        *_cautions(outputs["risk_list"].statistics, info),
-        *(warning for output in outputs.values() for warning in output.statistics.get("warnings", {}).values()),
+    info, samples = FrozenModel.of(outputs).info, ScoringSamples.of(outputs)
+    scored, everyone = (shown(shareable(rows)) for rows in (samples.rows, PatientCounts.of(outputs).rows))
+    when = "at their latest discharge" if info.task.index == "stay_end" else "who were under observation"
+    as_of = f" as of {samples.as_of}" if samples.as_of else ""
+    lines = [
+        f"{model_title(info.model)} for {info.task.name}{', fitted to synthetic data,' * info.synthetic} scored "
+        f"{scored} of {everyone} patients {when}{as_of} (counts rounded)."
     ]
+    if counted := left_out(samples):
+        lines.append(f"Left out: {counted}.")
+    known = shareable(FeatureCounts.of(outputs["scoring_features"]).known_shares)
+    if isinstance(known["all"], float):
+        kinds = [f"{title.lower()} {known[kind]:.1%}" for kind, title in KINDS.items() if isinstance(known[kind], float)]
+        lines.append(f"It knows {known['all']:.1%} of their codes" + (f": {', '.join(kinds)}." if kinds else "."))
+    return [*lines, *_cautions(Listed.of(outputs), info), *warnings_of(outputs)]
 
 
-def _by_kind(known: Tree) -> str:
-    shares = [f"{title.lower()} {known[kind]:.1%}" for kind, title in KINDS.items() if isinstance(known[kind], float)]
-    return f": {', '.join(shares)}" if shares else ""
-
-
-def _cautions(listed: Tree, info: Tree) -> list[str]:
-    flagged, brief = (shareable(listed.get(name, count(0))) for name in ("flagged", "briefly_observed"))
-    said = []
-    if listed["threshold"] is not None:
-        said.append(f"{shown(flagged)} listed patients are flagged, at a risk of {listed['threshold']:.1%} or more.")
-        if isinstance(tested := info["performance"]["share_flagged"]["value"], float):
+def _cautions(listed: Listed, info: ModelInfo) -> list[str]:
+    (flagged, brief), measured, said = shareable([listed.flagged, listed.briefly_observed]), info.performance, []
+    if listed.threshold is not None:
+        said.append(f"{shown(flagged)} listed patients are flagged, at a risk of {listed.threshold:.1%} or more.")
+        if isinstance(tested := measured["share_flagged"]["value"], float):
             said[-1] += f" Of the model's test samples, {tested:.0%} were."
-    if info["too_few_outcomes"]:
+    if info.too_few_outcomes:
         said.append("The model was tested on fewer than 100 outcomes, so how good it is is not known.")
     else:
-        measured = info["performance"]
-        said.append(
-            f"On its test patients its AUROC was {interval(measured['auroc'])}, and its PPV "
-            f"{shown_percent(measured['ppv']['value'])}."
-        )
+        ppv = shown_percent(measured["ppv"]["value"])
+        said.append(f"On its test patients its AUROC was {interval(measured['auroc'])}, and its PPV {ppv}.")
     if isinstance(brief, int):
         said.append(f"{brief:,} have records shorter than the windows, so their risk may be too low (`days_observed`).")
     return said

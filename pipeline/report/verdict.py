@@ -1,7 +1,6 @@
 """The plain words that the report opens with. They are made from the figures as shown, so they reveal no more."""
 
 from ehrvec.pipeline.disclosure import interval, shown, shown_percent
-from ehrvec.models.registry import TITLES
 from ehrvec.pipeline.engine.manifest import Tree
 
 
@@ -16,11 +15,11 @@ def verdict(findings: Tree) -> list[str]:
             "There are fewer than 100 outcomes, too few for a firm verdict." if too_few_outcomes else f"{outcomes}."
         )
         if isinstance(found["auroc"]["value"], str):
-            return [f"The AUROC of the frozen {TITLES[name]} is {found['auroc']['value']} here.", enough]
+            return [f"The AUROC of the frozen {model_title(name)} is {found['auroc']['value']} here.", enough]
         own = validation["performance"]["auroc"]
         against = "" if isinstance(own["value"], str) else f", against {interval(own)} on its own test patients"
         return [
-            f"The frozen {TITLES[name]} has an AUROC of {interval(found['auroc'])} here{against}.",
+            f"The frozen {model_title(name)} has an AUROC of {interval(found['auroc'])} here{against}.",
             _calibration(found),
             enough,
         ]
@@ -30,13 +29,13 @@ def verdict(findings: Tree) -> list[str]:
         return ["No model can be called best: the validation patients lack one of the classes.", f"{outcomes}."]
 
     found = results["models"][best]
-    lines = [f"{TITLES[best]} is the best model on validation patients. Its test AUROC is {interval(found['auroc'])}."]
+    lines = [f"{model_title(best)} is the best model on validation patients. Its test AUROC is {interval(found['auroc'])}."]
     if runner_up:
         gap = chosen["gap_to_runner_up"]
         said = _by_sign(
             gap, "Its lead over {} is more than noise", "Its lead over {} may be noise", "It falls behind {}"
         )
-        lines.append(f"{said.format(f'the runner-up ({TITLES[runner_up]})')}: on test patients {_size(gap)}.")
+        lines.append(f"{said.format(f'the runner-up ({model_title(runner_up)})')}: on test patients {_size(gap)}.")
         others = len(chosen["gaps"])
         level = sum(isinstance(gap["low"], str) or gap["low"] <= 0 for gap in chosen["gaps"].values())
         if level and others > 1:

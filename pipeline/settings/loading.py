@@ -46,6 +46,13 @@ def load_settings(file: Path | None = None, task: str | None = None, **paths: Pa
     return with_changes(settings, given)
 
 
+def keyword_settings(config: Path | str | None, **given: Any) -> Settings:
+    """Any settings by keyword, laid over those of a file. A path that is None is not given."""
+    name = given.pop("task") if isinstance(given.get("task"), str | None) and "task" in given else None
+    changes = {key: value for key, value in given.items() if value is not None or key not in PATHS}
+    return with_changes(load_settings(expanded(Path(config)) if config else None, name), changes)
+
+
 def with_changes(settings: Settings, changes: dict[str, Any], under: dict[str, Any] | None = None) -> Settings:
     """`changes` laid over the settings, and `under` filling in what neither sets."""
     return parse_settings(

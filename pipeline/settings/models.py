@@ -49,6 +49,8 @@ def _description(value: Any) -> str:
     """An object as a manifest records it. No data goes there, so of most that is the class alone."""
     if isinstance(value, Path):
         return str(value)
+    if hasattr(value, "__sklearn_tags__") and not isinstance(value, type):
+        return " ".join(repr(value).split())
     named = value if hasattr(value, "__qualname__") else type(value)
     return f"{named.__module__}.{named.__qualname__}"
 

@@ -30,12 +30,18 @@ def adapt(spec: ModelSpec, file: Path | None = None) -> Adapted:
         raise EhrvecError(f"Model {spec.name}: {named} cannot be used. {type(error).__name__}: {error}") from None
     module = target.__module__
     library = getattr(sys.modules.get(module.partition(".")[0]), "__version__", None)
-    code = [code_digest(module), code_digest(adapted.estimator.__module__), str(library), file and file.read_bytes().hex()]
+    code = [code_digest(module), code_digest(adapted.estimator.__module__), str(library), file and sha256(file.read_bytes()).hexdigest()]
     return Adapted(adapted, not_saved, [sha256(pickled).hexdigest(), code])
 
 
+@cache
+def _definitions(file: Path, content: bytes) -> dict[str, Any]:
+    """A file is run once for each of its contents."""
+    return run_path(str(file))
+
+
 def _from_file(file: Path, name: str) -> Any:
-    if name not in (defined := run_path(str(file))):
+    if name not in (defined := _definitions(file, file.read_bytes())):
         raise ImportError(f"{file} does not define it.")
     return defined[name]
 

@@ -1,0 +1,53 @@
+"""Building a study, and checking an extract first."""
+
+
+def run(
+    source: Path | str | None = None,
+    out: Path | str | None = None,
+    *,
+    config: Path | str | None = None,
+    select: Sequence[str] | None = None,
+    progress: bool | Terminal = True,
+    **settings: Any,
+) -> Study:
+    """Build an extract to the report. What is up to date is kept.
+
+    Args:
+        source: A folder of tables, or a DuckDB file. Without one, here or in `config`, a synthetic extract is made.
+        out: The output folder. It holds one task on one source.
+        config: A settings file.
+        select: Build only these assets, and what they need.
+        progress: Whether to print each asset as it is built, and any warnings.
+        **settings: Any setting, laid over the file's, as `task="readmission"` or `models={"fit": ["lr"]}`.
+
+    Raises:
+        EhrvecError: With a message that names the cause and the way out.
+    """
+    given = keyword_settings(config, source=source, out=out, **settings)
+    _build(given, [select] if isinstance(select, str) else select, progress, lists_assets=True)
+    return Study(given.out)
+
+
+def check(
+    source: Path | str,
+    out: Path | str | None = None,
+    *,
+    config: Path | str | None = None,
+    progress: bool | Terminal = True,
+    **settings: Any,
+) -> Checked:
+    """Data quality and the cohort, before any training. With `out` the tables are kept, for `run` to go on from."""
+    with private_folder() as scratch:
+        given = keyword_settings(config, source=source, out=out or scratch, **settings)
+        _build(given, ["quality"], progress, lists_assets=False)
+        return Checked(exact(Build(given.out).open("quality")["quality"].files(QUALITY).json()))
+
+
+def _build(settings: Settings, select: Sequence[str] | None, progress: bool | Terminal, lists_assets: bool) -> None:
+    with watching(progress, lists_assets) as watcher:
+        # Whatever can be refused at a glance is refused before Dagster loads.
+        selected(graph(settings), select)
+        open_builder(settings, watcher.started("source") if watcher else no_progress)
+        from ehrvec.assets import materialize
+
+        materialize(settings, select, watcher)

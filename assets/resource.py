@@ -1,0 +1,46 @@
+"""The resource `study`: the settings of a run, and its output folder."""
+
+DELIVERED_AT = "ehrvec/delivered_at"
+"""The tag of a run that upstream assets set off."""
+TELEMETRY = "This Dagster instance reports usage. To stop that, put `telemetry: {enabled: false}` in its dagster.yaml."
+
+
+class StudyResource:
+    """Opens the study in the first step, where a refusal reads as a message and not as a broken resource."""
+
+    def __init__(self, context: dg.InitResourceContext, defaults: Settings, rebuild_job: str, stack: ExitStack) -> None:
+        self._context, self._defaults, self._until_the_end = context, defaults, stack
+        self._is_rebuild = bool(context.run and context.run.job_name == rebuild_job)
+        self._builder: Builder | None = None
+        self.rebuild: Rebuild | None = None
+        """In a run of the job `rebuild`, once an extract that is due has been found."""
+
+    def open(self, progress: Progress, retry: int = 0) -> Builder | None:
+        """None in a rebuild that finds no extract due."""
+        run = self._context.run
+        if self._is_rebuild and not self.rebuild and run:
+            delivered_at = float(run.tags.get(DELIVERED_AT, 0)) or None
+            self.rebuild = self._until_the_end.enter_context(next_rebuild(BuildsFolder.open(self._defaults), delivered_at))
+            if not self.rebuild:
+                self._until_the_end.close()
+                return None
+        if self.rebuild and retry:
+            self.rebuild.record_attempt(retry)
+        if not self._builder:
+            settings = self.rebuild.settings if self.rebuild else with_changes(self._defaults, self._context.resource_config)
+            builder = open_builder(settings, progress)
+            # Under a multiprocess executor each step has a resource of its own, and they share the lock by the run.
+            self._until_the_end.enter_context(builder.lock(run.run_id if run else None))
+            self._builder = builder
+        return self._builder
+
+
+def study_resource(settings: Settings, rebuild_job: str) -> dg.ResourceDefinition:
+    @dg.resource(config_schema(settings), description="The study's settings: the source, the output folder, the task and the models.")
+    def study(context: dg.InitResourceContext) -> Iterator[StudyResource]:
+        if context.log and context.instance and context.instance.telemetry_enabled:
+            context.log.warning(TELEMETRY)
+        with ExitStack() as stack:
+            yield StudyResource(context, settings, rebuild_job, stack)
+
+    return study

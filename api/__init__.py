@@ -1,7 +1,7 @@
 """From raw MIMIC or OMOP tables to code embeddings, Patient2Vec and an evaluation report.
 
-    study = ehrvec.run("mimic-iv", "out", task="readmission")
-    study.metrics
+study = ehrvec.run("mimic-iv", "out", task="readmission")
+study.metrics
 """
 
 from importlib import import_module

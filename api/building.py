@@ -1,5 +1,22 @@
 """Building a study, and checking an extract first."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ehrvec.checked import Checked
+from ehrvec.pipeline.disclosure import exact
+from ehrvec.pipeline.engine.work import no_progress
+from ehrvec.pipeline.graph import graph, selected
+from ehrvec.pipeline.opening import open_builder
+from ehrvec.pipeline.queries.builds import Build
+from ehrvec.pipeline.report.quality import QUALITY
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.loading import keyword_settings
+from ehrvec.pipeline.temporary import private_folder
+from ehrvec.progress import Terminal, watching
+from ehrvec.study import Study
+
 
 def run(
     source: Path | str | None = None,

@@ -1,5 +1,12 @@
 """What `check` finds."""
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ehrvec.pipeline.engine import Tree
+from ehrvec.pipeline.queries.builds import frame
+from ehrvec.study import paragraphs
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -20,7 +27,9 @@ class Checked:
         """One row a split, and `all`: patients, samples, those with the outcome, and its rate."""
         import pandas as pd
 
-        return pd.DataFrame.from_dict(self.findings["cohort"]["sides"], "index")[["patients", "samples", "positive", "outcome_rate"]]
+        return pd.DataFrame.from_dict(self.findings["cohort"]["sides"], "index")[
+            ["patients", "samples", "positive", "outcome_rate"]
+        ]
 
     @property
     def flow(self) -> "pd.DataFrame":

@@ -1,7 +1,15 @@
 """Progress in a terminal or a notebook."""
 
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
 from rich import progress
 from rich.console import Console
+
+from ehrvec.pipeline.disclosure import shareable, shown
 
 if TYPE_CHECKING:
     from ehrvec.pipeline.engine import Progress

@@ -1,8 +1,18 @@
 """A built study, for Python and notebooks."""
 
+from collections.abc import Sequence
+from datetime import date
 from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from ehrvec.pipeline import queries
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.queries.builds import Build
+from ehrvec.pipeline.queries.codes import Kind, Which
+from ehrvec.pipeline.queries.patients import By
+from ehrvec.pipeline.records import SPLITS
+from ehrvec.progress import watching
 
 if TYPE_CHECKING:
     import numpy as np
@@ -117,7 +127,9 @@ class Study:
 
         return explained_model(self._build, name)[0].fit.estimator
 
-    def neighbours(self, code: str, kind: Kind | None = None, embedding: Which | None = None, top: int = 10) -> "pd.DataFrame":
+    def neighbours(
+        self, code: str, kind: Kind | None = None, embedding: Which | None = None, top: int = 10
+    ) -> "pd.DataFrame":
         """The codes nearest to one, which is given by its token, bare code or name."""
         return queries.neighbours(self._build, code, kind, embedding, top)
 
@@ -189,7 +201,9 @@ class Study:
         try:
             self._build.open("report")
         except EhrvecError:
-            return [f"{self._build.identity.task['name']} in {self._build.named}. Its report is not built, or out of date."]
+            return [
+                f"{self._build.identity.task['name']} in {self._build.named}. Its report is not built, or out of date."
+            ]
         return closing_lines(self._build.named)
 
     def __repr__(self) -> str:

@@ -1,5 +1,22 @@
 """One asset a stage."""
 
+import logging
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import dagster as dg
+
+from ehrvec.assets.resource import StudyResource, study_resource
+from ehrvec.assets.results import check_results, column_schema, materialization, materialized
+from ehrvec.pipeline.engine import Job, Plan, Progress, Skip, Stage
+from ehrvec.pipeline.engine.building import Built
+from ehrvec.pipeline.engine.earlier import kept_message
+from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
+from ehrvec.pipeline.graph import graph
+from ehrvec.pipeline.settings import Settings
+
 SECONDS_BETWEEN_LOGS = 5
 FAILED_CHECK = "failed check"
 
@@ -23,7 +40,9 @@ def stage_definitions(
     _OUR_CHECKS.update(f"{stage.name}:{check.name}' emitted no result" for stage in stages for check in stage.checks)
     logging.getLogger("dagster._core.execution.plan.active").addFilter(_is_not_about_a_skipped_check)
     assets = [_asset(stage, prefix, upstream if stage.name == "extract" else (), watcher) for stage in stages]
-    return dg.Definitions(assets, resources={prefixed(prefix, "study"): study_resource(settings, prefixed(prefix, "rebuild"))})
+    return dg.Definitions(
+        assets, resources={prefixed(prefix, "study"): study_resource(settings, prefixed(prefix, "rebuild"))}
+    )
 
 
 _OUR_CHECKS: set[str] = set()
@@ -34,7 +53,9 @@ def _is_not_about_a_skipped_check(record: logging.LogRecord) -> bool:
     return not any(words in record.getMessage() for words in _OUR_CHECKS)
 
 
-def _asset(stage: Stage, prefix: Sequence[str], upstream: Sequence[dg.AssetKey], watcher: Watcher | None) -> dg.AssetsDefinition:
+def _asset(
+    stage: Stage, prefix: Sequence[str], upstream: Sequence[dg.AssetKey], watcher: Watcher | None
+) -> dg.AssetsDefinition:
     key, resource = dg.AssetKey([*prefix, stage.name]), prefixed(prefix, "study")
     spec = dg.AssetSpec(
         key,

@@ -1,5 +1,15 @@
 """The job that builds the oldest extract that is due, and the asset `latest`, which ends it."""
 
+from typing import Any
+
+import dagster as dg
+
+from ehrvec.assets.definitions import prefixed
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.operation.builds import LATEST
+from ehrvec.pipeline.operation.rebuild import Rebuild, rebuilt_assets
+from ehrvec.pipeline.settings import Settings
+
 
 def latest_asset(settings: Settings, prefix: list[str]) -> dg.AssetsDefinition:
     stages, resource = rebuilt_assets(settings), prefixed(prefix, "study")

@@ -1,5 +1,19 @@
 """The resource `study`: the settings of a run, and its output folder."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+import dagster as dg
+
+from ehrvec.assets.config import config_schema
+from ehrvec.pipeline.engine import Progress
+from ehrvec.pipeline.engine.building import Builder
+from ehrvec.pipeline.opening import open_builder
+from ehrvec.pipeline.operation.builds import BuildsFolder
+from ehrvec.pipeline.operation.rebuild import Rebuild, next_rebuild
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.loading import with_changes
+
 DELIVERED_AT = "ehrvec/delivered_at"
 """The tag of a run that upstream assets set off."""
 TELEMETRY = "This Dagster instance reports usage. To stop that, put `telemetry: {enabled: false}` in its dagster.yaml."
@@ -20,14 +34,18 @@ class StudyResource:
         run = self._context.run
         if self._is_rebuild and not self.rebuild and run:
             delivered_at = float(run.tags.get(DELIVERED_AT, 0)) or None
-            self.rebuild = self._until_the_end.enter_context(next_rebuild(BuildsFolder.open(self._defaults), delivered_at))
+            self.rebuild = self._until_the_end.enter_context(
+                next_rebuild(BuildsFolder.open(self._defaults), delivered_at)
+            )
             if not self.rebuild:
                 self._until_the_end.close()
                 return None
         if self.rebuild and retry:
             self.rebuild.record_attempt(retry)
         if not self._builder:
-            settings = self.rebuild.settings if self.rebuild else with_changes(self._defaults, self._context.resource_config)
+            settings = (
+                self.rebuild.settings if self.rebuild else with_changes(self._defaults, self._context.resource_config)
+            )
             builder = open_builder(settings, progress)
             # Under a multiprocess executor each step has a resource of its own, and they share the lock by the run.
             self._until_the_end.enter_context(builder.lock(run.run_id if run else None))
@@ -36,7 +54,10 @@ class StudyResource:
 
 
 def study_resource(settings: Settings, rebuild_job: str) -> dg.ResourceDefinition:
-    @dg.resource(config_schema(settings), description="The study's settings: the source, the output folder, the task and the models.")
+    @dg.resource(
+        config_schema(settings),
+        description="The study's settings: the source, the output folder, the task and the models.",
+    )
     def study(context: dg.InitResourceContext) -> Iterator[StudyResource]:
         if context.log and context.instance and context.instance.telemetry_enabled:
             context.log.warning(TELEMETRY)

@@ -4,9 +4,11 @@ from typing import Any
 
 import dagster as dg
 
+from ehrvec.pipeline.declarations import table_schemas
 from ehrvec.pipeline.disclosure import shown
-from ehrvec.pipeline.report.summary import describe
 from ehrvec.pipeline.engine.building import Built
+from ehrvec.pipeline.records import Statistics
+from ehrvec.pipeline.report.summary import describe
 
 
 def check_results(built: Built) -> list[dg.AssetCheckResult]:

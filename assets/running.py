@@ -8,12 +8,13 @@ from collections.abc import Iterable
 import dagster as dg
 
 from ehrvec.assets.definitions import FAILED_CHECK, Watcher, stage_definitions
-from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.graph import selected
-from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.engine import Progress
 from ehrvec.pipeline.engine.building import Built
 from ehrvec.pipeline.engine.earlier import kept_message
-from ehrvec.pipeline.engine.work import Progress, no_progress
+from ehrvec.pipeline.engine.work import no_progress
+from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
+from ehrvec.pipeline.graph import graph, selected
+from ehrvec.pipeline.settings import Settings
 
 
 class _Caller:
@@ -42,7 +43,9 @@ class _Caller:
             logging.getLogger("ehrvec").warning(kept_message(built.output.name, built.kept))
 
 
-def materialize(settings: Settings, select: Iterable[str] | None = None, watcher: Watcher | None = None) -> dict[str, Built]:
+def materialize(
+    settings: Settings, select: Iterable[str] | None = None, watcher: Watcher | None = None
+) -> dict[str, Built]:
     """Build every asset, or the named ones and all that they need, and return how each went.
 
     Raises EhrvecError at the first refusal.

@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import dagster as dg
 
-from ehrvec.assets.rebuilds import DELIVERED_AT
+from ehrvec.assets.resource import DELIVERED_AT
+from ehrvec.pipeline.engine.manifest import digest
 from ehrvec.pipeline.operation.backlog import backlog
 from ehrvec.pipeline.operation.builds import BuildsFolder
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.engine.manifest import digest
 
 # A run that fails to start leaves no attempt in the ledger, and has used up its key. So a key lasts only this long.
 SECONDS_A_KEY = 600
@@ -50,7 +51,13 @@ def schedule(settings: Settings, job: Any, cron: str) -> dg.ScheduleDefinition:
     return on_schedule
 
 
-def _answer(builds: BuildsFolder, job: Any, instance: dg.DagsterInstance, delivered_at: float | None = None, most: int | None = 1) -> Answer:
+def _answer(
+    builds: BuildsFolder,
+    job: Any,
+    instance: dg.DagsterInstance,
+    delivered_at: float | None = None,
+    most: int | None = 1,
+) -> Answer:
     """A run for each of the oldest extracts that are due. Runs that start together build one after another."""
     queued = dg.RunsFilter(job_name=job.name, statuses=[dg.DagsterRunStatus.QUEUED])
     if builds.is_locked() or instance.get_runs_count(queued):

@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ehrvec.assets.definitions import Watcher
 from ehrvec.assets.running import materialize
+from ehrvec.pipeline.analysis.scoring.listing import SCORED_FROM
+from ehrvec.pipeline.engine import Output, Tree
+from ehrvec.pipeline.engine.folder import IDENTITY, read_identity
+from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.training.exported import read_model_info
-from ehrvec.pipeline.sources.recognising import recognise
+from ehrvec.pipeline.queries.builds import Build
 from ehrvec.pipeline.queries.explanation import as_frame, explanation
 from ehrvec.pipeline.queries.exports import export
-from ehrvec.pipeline.report.summary import read_metrics
-from ehrvec.pipeline.analysis.scoring.listing import SCORED_FROM
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import with_changes
+from ehrvec.pipeline.settings.recorded import recorded_settings
 from ehrvec.pipeline.settings.task import DATES
-from ehrvec.pipeline.engine.folder import IDENTITY, read_identity
-from ehrvec.pipeline.engine.output import Output, read_outputs, recorded_settings
+from ehrvec.pipeline.sources.recognising import recognise
 from ehrvec.pipeline.temporary import private_folder
+from ehrvec.pipeline.training.exported import read_model_info
 
 if TYPE_CHECKING:
     import pandas as pd

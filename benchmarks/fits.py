@@ -11,10 +11,10 @@ from sklearn.metrics import roc_auc_score
 
 from ehrvec.models.embedding.pairs import pair_counts, skipgram_loss
 from ehrvec.models.samples import Samples
-from ehrvec.pipeline.features.fitted import Features
-from ehrvec.pipeline.features.stages import load_features
-from ehrvec.pipeline.features.ragged import token_matrix
 from ehrvec.pipeline.engine.output import read_outputs
+from ehrvec.pipeline.features.features import Features
+from ehrvec.pipeline.features.stored import load_features
+from ehrvec.pipeline.matrices import token_matrix
 
 EPOCHS = 4
 BATCH = 256

@@ -26,8 +26,6 @@ from measuring import (
     out_of,
 )
 
-from ehrvec.pipeline.graph import STAGES
-
 
 def fit(name: str) -> tuple[dict[str, float], str]:
     cost = measure(sys.executable, HERE / "fits.py", name, out_of(mimic3()))

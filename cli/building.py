@@ -4,14 +4,13 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import ehrvec
 from ehrvec.cli import options
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.temporary import private_folder
 
 
 def demo(out: Annotated[Path, Option(metavar="DIR", help="The output folder.")] = Path("ehrvec-demo")) -> None:
@@ -78,7 +77,10 @@ def _run(out: Path, select: Sequence[str] | None, **given: Any) -> None:
     print(f"\nAssets in {out}: {done} ({time.perf_counter() - started:.0f} s)")
     closing = study.summary() if select is None or "report" in select else []
     # The report has the warnings of what it was built from, and not those of the risk list.
-    for line in (*(f"Warning: {warning}" for warning in dict.fromkeys(shown.warnings) if warning not in closing), *closing):
+    for line in (
+        *(f"Warning: {warning}" for warning in dict.fromkeys(shown.warnings) if warning not in closing),
+        *closing,
+    ):
         print(line)
     if earlier := earlier_studies(out.expanduser()):
         print(f"Earlier studies, kept until you remove them: {len(earlier)} in {earlier[0].parent}")

@@ -2,17 +2,12 @@
 
 import json
 import sys
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
 
-from rich import box, progress
+from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
-
-from ehrvec.pipeline.disclosure import shareable, shown
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> None:

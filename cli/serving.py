@@ -29,9 +29,9 @@ def ui(
     port: Annotated[int, Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
 ) -> None:
     """Serve the Dagster UI, with its daemon, to this machine alone."""
+    from ehrvec.pipeline.opening import open_builder
     from ehrvec.pipeline.operation.builds import BuildsFolder
     from ehrvec.pipeline.settings import from_environment
-    from ehrvec.pipeline.opening import open_builder
 
     _refuse_busy(port)
     given = {"SOURCE": source, "OUT": out, "TASK": task, "CONFIG": config, "REFERENCE": reference}

@@ -17,13 +17,11 @@ def snapshot(
     ] = None,
 ) -> None:
     """Copy the needed tables of a MIMIC or OMOP schema from PostgreSQL to a Parquet extract."""
-    from ehrvec.cli.display import terminal
     from ehrvec.pipeline.sources.snapshot.copying import write_snapshot
+    from ehrvec.progress import terminal
 
     with terminal() as watcher:
         copied = write_snapshot(url, out, schema, vocabulary_schema, watcher.started("tables"))
-    print(
-        f"Copied {len(copied.queries)} {copied.source.title} tables from the schema {copied.schema} to {out}."
-    )
+    print(f"Copied {len(copied.queries)} {copied.source.title} tables from the schema {copied.schema} to {out}.")
     if copied.left_out:
         print(f"Optional, and absent or withheld: {', '.join(copied.left_out)}.")

@@ -13,8 +13,8 @@ def synth(
     seed: Annotated[int, Option(min=0, help="The same seed gives the same files.")] = 0,
 ) -> None:
     """Write a synthetic raw extract whose true risk is known."""
-    from ehrvec.cli.display import terminal
     from ehrvec.pipeline.synth import write_extract
+    from ehrvec.progress import terminal
 
     with terminal() as watcher:
         write_extract(out, format, patients, seed, watcher.started("patients"))

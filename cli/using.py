@@ -33,10 +33,11 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Show one patient's risk, by default their row of the risk list, and what drives it. Write a page about it."""
-    from ehrvec.cli.display import print_json, terminal
+    from ehrvec.cli.display import print_json
+    from ehrvec.pipeline.engine.folder import IDENTITY
     from ehrvec.pipeline.queries.explanation import explanation, page_in, write_patient_page
     from ehrvec.pipeline.settings import load_settings
-    from ehrvec.pipeline.engine.folder import IDENTITY
+    from ehrvec.progress import terminal
 
     if page:
         _refuse_unfit_file(page, (".html",), source)
@@ -134,9 +135,9 @@ def predict(
     """Write a ranked risk list. It needs no labels, and nothing is refitted."""
     _refuse_unfit_file(out, (".csv", ".parquet"), source)
     from ehrvec.assets.using import scored
-    from ehrvec.cli.display import terminal
     from ehrvec.pipeline.report.summary import scoring_lines
     from ehrvec.pipeline.settings import load_settings
+    from ehrvec.progress import terminal
 
     settings = load_settings(config, reference=reference)
     scoring = {"as_of": as_of, "top": top, "source_key": source_key or None}
@@ -166,9 +167,9 @@ def validate(
             "Give --same-site if this extract may hold the model's training patients, and otherwise --other-site."
         )
     from ehrvec.assets import using
-    from ehrvec.cli.display import terminal
     from ehrvec.pipeline.report.summary import closing_lines
     from ehrvec.pipeline.settings import load_settings
+    from ehrvec.progress import terminal
 
     settings = load_settings(config, reference=reference)
     with terminal(lists_assets=False) as watcher:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ehrvec.models.networks.baselines import MLPNetwork, RetainNetwork, RNNNetwork
 from ehrvec.models.networks.gradients import linear_contributions
 from ehrvec.models.networks.input_layers import VectorSum
+from ehrvec.models.networks.network import InputLayer
 from ehrvec.models.networks.neural import GroupModel, VectorModel
 from ehrvec.models.networks.recurrent import CELLS, Cell
 from ehrvec.models.samples import Samples

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ehrvec.models.estimator import Labelled, RiskModel, SearchSpace, cross_entropy
+from ehrvec.models.inputs.window_features import WindowFeatures
 from ehrvec.models.progress import Progress
 from ehrvec.models.samples import Samples
 from ehrvec.models.saving import Arrays, nested, under
 from ehrvec.models.trees import Trees
-from ehrvec.models.inputs.window_features import WindowFeatures
 
 _SCORING_BATCH_SIZE = 512
 # With nothing to stop on, a short fit errs towards the base rate.

@@ -1,6 +1,18 @@
 """Any scikit-learn classifier as a risk model."""
 
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 import scipy
+from numpy.typing import ArrayLike, NDArray
+
+from ehrvec.models.embedding.pairs import compact
+from ehrvec.models.estimator import Labelled, RiskModel
+from ehrvec.models.inputs.groups import log_counts
+from ehrvec.models.progress import Progress
+from ehrvec.models.samples import Samples
+from ehrvec.models.saving import Arrays
 
 
 def as_table(samples: Samples, groups: ArrayLike) -> scipy.sparse.csr_array:
@@ -29,7 +41,9 @@ class Classifier(RiskModel):
         from sklearn.calibration import CalibratedClassifierCV
 
         fresh = clone(self.estimator)
-        unseeded = [name for name, value in fresh.get_params().items() if name.endswith("random_state") and value is None]
+        unseeded = [
+            name for name, value in fresh.get_params().items() if name.endswith("random_state") and value is None
+        ]
         fresh.set_params(**dict.fromkeys(unseeded, self.random_state))
         self.estimator_ = fresh if hasattr(fresh, "predict_proba") else CalibratedClassifierCV(fresh, ensemble=False)
         self.estimator_.fit(self._table(training.samples), training.labels.astype(int))

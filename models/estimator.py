@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -11,6 +11,7 @@ import scipy
 from numpy.typing import ArrayLike, NDArray
 
 from ehrvec.models.errors import FitError
+from ehrvec.models.parameters import Parameters
 from ehrvec.models.progress import Progress
 from ehrvec.models.samples import Samples
 from ehrvec.models.saving import Arrays, SavedModel, nested, under

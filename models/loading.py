@@ -1,5 +1,12 @@
 """Opening a saved model of any class. A file can only choose among the registered models, and so runs no code."""
 
+import re
+from pathlib import Path
+
+from ehrvec.models.estimator import RiskModel
+from ehrvec.models.registry import registered
+from ehrvec.models.saving import SavedModel
+
 _NETWORK = "CustomNetwork"
 
 
@@ -25,6 +32,10 @@ def registered_class(name: str) -> type[RiskModel] | None:
     """Only the class that is asked for is imported, since those of networks load torch."""
     for spec in registered().values():
         path = spec.estimator if isinstance(spec.estimator, str) else getattr(spec.estimator, "__name__", "")
-        if re.split("[.:]", path)[-1] == name and isinstance(found := spec.load(), type) and issubclass(found, RiskModel):
+        if (
+            re.split("[.:]", path)[-1] == name
+            and isinstance(found := spec.load(), type)
+            and issubclass(found, RiskModel)
+        ):
             return found
     return None

@@ -1,5 +1,8 @@
 """scikit-learn's protocol for settings, without the cost of importing it."""
 
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
 
 @dataclass(eq=False, repr=False)
 class Parameters:

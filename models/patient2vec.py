@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ehrvec.models.networks.neural import VectorModel
 from ehrvec.models.networks.patient2vec import CodeAttention, Patient2VecNetwork
 from ehrvec.models.networks.recurrent import Cell
-from ehrvec.models.samples import Samples
 from ehrvec.models.networks.training import Optimiser
+from ehrvec.models.samples import Samples
 
 
 @dataclass(eq=False, repr=False)

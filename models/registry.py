@@ -1,6 +1,9 @@
 """The one list of risk models: ehrvec's own, and those of other packages. Nothing here imports an estimator."""
 
+from functools import cache
 from importlib.metadata import entry_points
+
+from ehrvec.models.spec import ModelSpec
 
 _NETWORK = ("training",)
 
@@ -20,15 +23,34 @@ PUBLISHED_MODELS = (
         "ehrvec.models.patient2vec.Patient2Vec",
         settings=(*_NETWORK, "patient2vec"),
     ),
-    ModelSpec("lr", "Logistic regression", "Logistic regression on group counts over all windows.", "ehrvec.models.logistic.GroupLogisticRegression"),
-    ModelSpec("mlp", "MLP", "One hidden layer on group counts over all windows.", "ehrvec.models.baselines.MLP", {}, _NETWORK),
-    ModelSpec("retain", "RETAIN", "Reverse-time attention on each window's group counts.", "ehrvec.models.baselines.Retain", {}, _NETWORK),
+    ModelSpec(
+        "lr",
+        "Logistic regression",
+        "Logistic regression on group counts over all windows.",
+        "ehrvec.models.logistic.GroupLogisticRegression",
+    ),
+    ModelSpec(
+        "mlp", "MLP", "One hidden layer on group counts over all windows.", "ehrvec.models.baselines.MLP", {}, _NETWORK
+    ),
+    ModelSpec(
+        "retain",
+        "RETAIN",
+        "Reverse-time attention on each window's group counts.",
+        "ehrvec.models.baselines.Retain",
+        {},
+        _NETWORK,
+    ),
     _recurrent("frnn_mge", "FRNN-MGE", by_group=True, bidirectional=False),
     _recurrent("birnn_mge", "BiRNN-MGE", by_group=True, bidirectional=True),
     _recurrent("frnn_mve", "FRNN-MVE", by_group=False, bidirectional=False),
     _recurrent("birnn_mve", "BiRNN-MVE", by_group=False, bidirectional=True),
 )
-ENSEMBLE = ModelSpec("ensemble", "Ensemble", "The other fitted models together, chosen and weighted on validation patients.", "ehrvec.models.ensemble.Ensemble")
+ENSEMBLE = ModelSpec(
+    "ensemble",
+    "Ensemble",
+    "The other fitted models together, chosen and weighted on validation patients.",
+    "ehrvec.models.ensemble.Ensemble",
+)
 BUILT_IN = (
     *PUBLISHED_MODELS,
     ModelSpec(
@@ -37,7 +59,9 @@ BUILT_IN = (
         "Age, sex and counts of visits and stays, with no codes: what any model should beat.",
         "ehrvec.models.logistic.UtilisationModel",
     ),
-    ModelSpec("boosting", "Boosting", "Histogram gradient boosting on window features.", "ehrvec.models.boosting.Boosting"),
+    ModelSpec(
+        "boosting", "Boosting", "Histogram gradient boosting on window features.", "ehrvec.models.boosting.Boosting"
+    ),
     ENSEMBLE,
 )
 

@@ -1,7 +1,6 @@
 """A model's file: safetensors arrays under a JSON header, so that reading it runs no code."""
 
 import json
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 

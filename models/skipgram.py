@@ -8,11 +8,12 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from ehrvec.models.errors import FitError
 from ehrvec.models.embedding.pairs import compact, negative_weights
-from ehrvec.models.networks.precision import training_dtype
-from ehrvec.models.progress import Progress
 from ehrvec.models.embedding.skipgram_gradient import SkipGramGradient
+from ehrvec.models.errors import FitError
+from ehrvec.models.networks.precision import training_dtype
+from ehrvec.models.parameters import Parameters
+from ehrvec.models.progress import Progress
 
 # Adam sizes a step by the gradients of this many past steps, and the first are far the largest. A long memory thus
 # keeps later steps short, which suits few pairs, where the detail is noise. Many pairs bear a closer fit.

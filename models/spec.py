@@ -1,6 +1,9 @@
 """How a model is registered."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ehrvec.models.estimator import RiskModel

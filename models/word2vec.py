@@ -12,8 +12,9 @@ from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ehrvec.models.errors import FitError
 from ehrvec.models.embedding.pairs import NOISE_EXPONENT, presence
+from ehrvec.models.errors import FitError
+from ehrvec.models.parameters import Parameters
 from ehrvec.models.progress import Progress
 
 

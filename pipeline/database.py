@@ -9,11 +9,9 @@ from typing import Any
 import duckdb
 
 from ehrvec.pipeline.disclosure import count
+from ehrvec.pipeline.engine import Files, Tree, Work
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Files
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.sql import parameters, read_sql, relation_name
+from ehrvec.sql import Sql, parameters
 
 
 def literal_paths(paths: Iterable[Path]) -> list[str]:
@@ -62,7 +60,9 @@ class Database:
         if sql.is_enum:
             self.execute(f"CREATE TYPE {sql.name} AS ENUM ({sql.text})")
         else:
-            self.execute(f"CREATE TEMP {'TABLE' if stored or parameters(sql.text) else 'VIEW'} {sql.name} AS {sql.text}")
+            self.execute(
+                f"CREATE TEMP {'TABLE' if stored or parameters(sql.text) else 'VIEW'} {sql.name} AS {sql.text}"
+            )
 
     def write(self, select: Sql | str, path: Path, **values: Any) -> None:
         options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER FALSE"

@@ -1,6 +1,16 @@
 """The declared columns of each table, and holding what a stage made to what it declares."""
 
 import tomllib
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ehrvec.pipeline.engine import Output, Stage
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.records import Document, Statistics
 
 
 class TableColumn(NamedTuple):

@@ -1,16 +1,37 @@
-"""Every asset, by group and in the order in which data flows. Each stage names its dependencies, and Dagster orders them."""
+"""Every asset, by group, in the order in which data flows. Each names its dependencies, and Dagster orders them."""
 
 import difflib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from ehrvec.pipeline import validation
 from ehrvec.pipeline.analysis.comparison.patient_ids import patient_ids
 from ehrvec.pipeline.analysis.comparison.stages import comparison
 from ehrvec.pipeline.analysis.evaluation.stages import evaluation
+from ehrvec.pipeline.analysis.explanations.population import EXPLAINED, explanations
+from ehrvec.pipeline.analysis.scoring.exporting import export_of
+from ehrvec.pipeline.analysis.scoring.known_codes import for_frozen_model
+from ehrvec.pipeline.analysis.scoring.listing import scoring_samples
 from ehrvec.pipeline.analysis.scoring.stages import risk_list, scores
+from ehrvec.pipeline.analysis.similarity.stages import similarity_evaluation
+from ehrvec.pipeline.analysis.similarity.vectors import patient_vectors, treatment_vectors
+from ehrvec.pipeline.cohort.dates import data_end
 from ehrvec.pipeline.cohort.splits import splits
-from ehrvec.pipeline.features.stages import bundle
-from ehrvec.pipeline.report.stages import private, report, quality, training_findings, validation_findings
+from ehrvec.pipeline.cohort.stages import cohort, cohort_limits
+from ehrvec.pipeline.engine import Stage
+from ehrvec.pipeline.engine.folder import DEMO_EXTRACT, EARLIER
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.features.stages import bundle, feature_stages
+from ehrvec.pipeline.report.stages import private, quality, report, training_findings, validation_findings
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.sources.stages import extract, own_samples, reference
 from ehrvec.pipeline.tables.codes import code_use, codes, glossary, rollups
+from ehrvec.pipeline.tables.common import events, observation_periods, patients, stays, visits
+from ehrvec.pipeline.tables.contexts import daily_contexts, visit_contexts
+from ehrvec.pipeline.training.embeddings import treatment_embeddings, visit_embeddings
+from ehrvec.pipeline.training.exported import ROLLUPS, frozen_model
+from ehrvec.pipeline.training.predictions import predictions_of
+from ehrvec.pipeline.training.stages import model_stages
 
 Graph = dict[str, Stage]
 _Groups = dict[str, Sequence[Stage]]
@@ -22,7 +43,11 @@ _NOT_ASSETS = {DEMO_EXTRACT, EARLIER, "latest"}
 
 def graph(settings: Settings) -> Graph:
     """The stages that fit models and score with a pinned one, or those that validate one."""
-    groups = _for_validation(validation.validated_model(settings).model) if settings.frozen.validation else _for_training(settings)
+    groups = (
+        _for_validation(validation.validated_model(settings).model)
+        if settings.frozen.validation
+        else _for_training(settings)
+    )
     found: Graph = {}
     for group, stages in groups.items():
         for one in stages:

@@ -2,25 +2,27 @@
 
 import shutil
 from pathlib import Path
+from typing import cast
 
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.training.exported import read_model_info
-from ehrvec.pipeline.sources.raw_tables import FORMAT_NAMES
-from ehrvec.pipeline.sources.recognising import recognise
-from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.settings.learning import Models
-from ehrvec.pipeline.settings.loading import expanded
-from ehrvec.pipeline.settings.section import Format
-from ehrvec.pipeline.settings.study import Split
-from ehrvec.pipeline.settings.task import DATES
+from ehrvec.pipeline.cohort.splits import refuse_unsound_split
+from ehrvec.pipeline.cohort.tasks import resolve_task
+from ehrvec.pipeline.declarations import check_declarations
+from ehrvec.pipeline.engine import Progress
 from ehrvec.pipeline.engine.access import restrict
-from ehrvec.pipeline.engine.building import Study
-from ehrvec.pipeline.engine.initialising import claim
-from ehrvec.pipeline.engine.disk import flush
-from ehrvec.pipeline.engine.faults import file_faults
+from ehrvec.pipeline.engine.building import Builder
+from ehrvec.pipeline.engine.disk import file_faults, flush
 from ehrvec.pipeline.engine.folder import DEMO_EXTRACT, IDENTITY, WORK, Identity, read_identity
+from ehrvec.pipeline.engine.initialising import initialise
 from ehrvec.pipeline.engine.locks import lock
-from ehrvec.pipeline.engine.work import Progress, no_progress
+from ehrvec.pipeline.engine.work import no_progress
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.graph import graph
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.loading import expanded
+from ehrvec.pipeline.sources.recognising import recognise
+from ehrvec.pipeline.sources.registry import DEMO_SOURCE
+from ehrvec.pipeline.training.stages import refuse_unusable
+from ehrvec.pipeline.validation import settings_for_validation
 
 DEMO_PATIENTS = 2_500
 
@@ -52,7 +54,9 @@ def _open(settings: Settings, progress: Progress) -> Builder:
     buckets = settings.compute.buckets or (read_identity(settings.reuse).buckets if settings.reuse else buckets)
     name = path.relative_to(out) if path.is_relative_to(out) else path
     question = task.question | {"validates": settings.frozen.validation}
-    identity = initialise(out, Identity(source=str(name), task=question, buckets=buckets), settings.compute.group_access)
+    identity = initialise(
+        out, Identity(source=str(name), task=question, buckets=buckets), settings.compute.group_access
+    )
     if not path.exists():
         _write_demo(out, settings.compute.group_access, progress)
     return Builder(settings, source, identity.buckets, stages, check_declarations)
@@ -72,5 +76,3 @@ def _write_demo(out: Path, group_access: bool, progress: Progress) -> None:
             restrict([draft, *draft.rglob("*")], group_access)
             draft.rename(out / DEMO_EXTRACT)
             staging.rmdir()
-
-

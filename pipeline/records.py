@@ -3,7 +3,12 @@
 A count or figure in them is tagged, as `disclosure` describes. A count that is absent is zero.
 """
 
+from typing import ClassVar, Self
+
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+
+from ehrvec.pipeline.disclosure import count, number, share_of
+from ehrvec.pipeline.engine import Output, Outputs, Tree
 
 SPLITS = ("train", "validation", "test")
 Count = dict[str, int]
@@ -18,7 +23,7 @@ class Statistics(BaseModel):
 
     rows: Count = NONE
     row_counts: dict[str, dict[str, dict[str, Count]]] = Field({}, validation_alias=AliasChoices("row_counts", "tally"))
-    """By raw table: its `rows` that were read, kept, dropped and repaired, and the `dropped` and `repaired` by reason."""
+    """By raw table: its `rows` that were read, kept, dropped and repaired, and the last two by reason."""
     warnings: dict[str, str] = {}
     """By the name of their check."""
 

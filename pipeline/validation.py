@@ -1,6 +1,31 @@
-"""The stages that stand in for fitted ones when an exported model is validated. Each takes over a part of that model."""
+"""The stages that replace the fitted ones when an exported model is validated. Each takes a part of that model."""
 
+import pyarrow.parquet as pq
+
+from ehrvec.pipeline.cohort.splits import split_jobs, validate_splits
 from ehrvec.pipeline.cohort.splits import splits as training_splits
+from ehrvec.pipeline.disclosure import count
+from ehrvec.pipeline.engine import WHOLE, Files, Job, Output, Plan, Skip, Stage, Tree, Work, copying, job, stage
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.features.features import FEATURE_FILES
+from ehrvec.pipeline.records import ExtractRead, ModelFits, SplitCounts, rows_of
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.loading import expanded
+from ehrvec.pipeline.settings.models import Models
+from ehrvec.pipeline.settings.study import Split
+from ehrvec.pipeline.settings.task import DATES
+from ehrvec.pipeline.sources.registry import source_title
+from ehrvec.pipeline.sources.source import Source
+from ehrvec.pipeline.training.exported import (
+    FIT_FILES,
+    ROLLUPS,
+    FrozenModel,
+    ModelInfo,
+    patients_fingerprint,
+    read_model_info,
+)
+from ehrvec.pipeline.training.fits import TrainingData
+from ehrvec.pipeline.training.fitted import load_fit
 
 
 def settings_for_validation(settings: Settings, source: Source) -> Settings:
@@ -35,7 +60,14 @@ def _sample_test_patients(plan: Plan, work: Work, table: Output) -> Tree:
     return validate_splits(plan, work, table) | {"sampled": ["test"]}
 
 
-@stage(*training_splits.deps, "extract", "frozen_model", settings=("split", "frozen"), record=SplitCounts, validate=_sample_test_patients)
+@stage(
+    *training_splits.deps,
+    "extract",
+    "frozen_model",
+    settings=("split", "frozen"),
+    record=SplitCounts,
+    validate=_sample_test_patients,
+)
 def splits(plan: Plan) -> list[Job]:
     """One row a patient. At the model's own site it has its own test patients, and at another every patient is one."""
     other_site = plan.settings.frozen.validation == "other_site"

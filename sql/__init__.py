@@ -4,6 +4,11 @@ Tables named `raw_*` are the user's, as read. `sources/<name>` turns them into t
 `sources/contract` describes. Nothing after that knows the format.
 """
 
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
 _FOLDER = Path(__file__).parent
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from ehrvec.pipeline.disclosure import exact
+from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.graph import selected
+from ehrvec.pipeline.opening import open_builder
 from ehrvec.pipeline.report.quality import quality_findings
 from ehrvec.pipeline.settings import parse_settings
-from ehrvec.pipeline.engine.output import read_outputs
-from ehrvec.pipeline.opening import open_builder
 
 SMALL_MODELS = {
     "visit_embeddings": {"dimensions": 16},

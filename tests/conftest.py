@@ -34,7 +34,9 @@ def reused_build(tmp_path_factory):
 @pytest.fixture
 def build_from(tmp_path, reused_build):
     numbers = itertools.count()
-    return lambda source, **settings: Build(source, tmp_path / f"out{next(numbers)}", **{"reuse": reused_build} | settings)
+    return lambda source, **settings: Build(
+        source, tmp_path / f"out{next(numbers)}", **{"reuse": reused_build} | settings
+    )
 
 
 @pytest.fixture

@@ -17,12 +17,9 @@ import pandas as pd
 from builds import SMALL_MODELS, Build
 
 from ehrvec.assets import predict
-from ehrvec.pipeline import study
-from ehrvec.pipeline.sources import frozen
-from ehrvec.pipeline.graph import STAGES
+from ehrvec.pipeline.engine import folder
 from ehrvec.pipeline.queries import explain, export, neighbours, similar
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.engine import folder
 from ehrvec.pipeline.synth import write_extract
 
 SAMPLES = Path(__file__).parent / "store" / "samples"

@@ -22,9 +22,9 @@ from tempfile import TemporaryDirectory
 
 from builds import SMALL_MODELS, Build
 
-from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest, sha256
 from ehrvec.pipeline.engine.staging import JobRunner
+from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.synth import write_extract
 
 SETTINGS = SMALL_MODELS | {"models": {"fit": ["patient2vec", "lr"], "repeats": 2}, "compute": {"buckets": 2}}

@@ -7,8 +7,8 @@ import scipy
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ehrvec.models.embedding.pairs import compact
-from ehrvec.models.samples import Samples
 from ehrvec.models.inputs.vocabulary import code_groups
+from ehrvec.models.samples import Samples
 
 _ENTRIES_AT_ONCE = 1 << 22
 

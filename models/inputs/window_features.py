@@ -9,8 +9,8 @@ from scipy.sparse import csr_array, eye_array, kron
 from ehrvec.models.errors import FitError
 from ehrvec.models.estimator import Labelled
 from ehrvec.models.inputs.groups import column_variances, log_counts
-from ehrvec.models.samples import Samples
 from ehrvec.models.inputs.vocabulary import code_groups, code_vectors
+from ehrvec.models.samples import Samples
 
 
 class WindowFeatures(NamedTuple):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ehrvec.models.networks.batches import WindowBatch
-from ehrvec.models.networks.network import InputLayer, OutcomeLayer, NetworkOutput, RiskNetwork
+from ehrvec.models.networks.network import InputLayer, NetworkOutput, OutcomeLayer, RiskNetwork
 from ehrvec.models.networks.recurrent import CELLS, Cell, Recurrent
 
 

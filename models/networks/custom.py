@@ -1,7 +1,16 @@
 """A torch module of the user's, trained like ehrvec's own networks."""
 
-import torch
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
 from torch import Tensor, nn
+
+from ehrvec.models.networks.batches import WindowBatch
+from ehrvec.models.networks.input_layers import VectorSum
+from ehrvec.models.networks.network import InputLayer, NetworkOutput, OutcomeLayer, RiskNetwork
+from ehrvec.models.networks.neural import VectorModel
 
 
 class _Adapter(RiskNetwork):
@@ -15,7 +24,9 @@ class _Adapter(RiskNetwork):
         by_sample = batch.by_sample(batch.unpacked(windows).transpose(0, 1))
         logits = self.module(by_sample, batch.static).float()
         if logits.shape not in [(len(by_sample),), (len(by_sample), 1)]:
-            raise ValueError(f"forward must return one log odds a sample, not the shape {list(logits.shape[1:])} for each.")
+            raise ValueError(
+                f"forward must return one log odds a sample, not the shape {list(logits.shape[1:])} for each."
+            )
         return NetworkOutput(logits.flatten() + self.outcome.bias, logits.reshape(-1, 1))
 
 

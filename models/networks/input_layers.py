@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ehrvec.models.networks.batches import WindowBatch
 from ehrvec.models.inputs.groups import column_sums, column_variances
+from ehrvec.models.networks.batches import WindowBatch
 from ehrvec.models.networks.network import InputLayer
 from ehrvec.models.samples import Samples
 

@@ -48,7 +48,9 @@ class OutcomeLayer(nn.Module):
         representation = torch.cat([context.float(), static], dim=1)
         # bf16 would round the bias by more than a step of the optimiser.
         with torch.autocast("cpu", enabled=False):
-            return NetworkOutput(functional.linear(representation, self.coefficients, self.bias).squeeze(1), representation)
+            return NetworkOutput(
+                functional.linear(representation, self.coefficients, self.bias).squeeze(1), representation
+            )
 
     def start_at(self, base_rate: float) -> None:
         """Give every sample this risk until training says otherwise."""

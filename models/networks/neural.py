@@ -11,16 +11,16 @@ import torch
 from numpy.typing import NDArray
 
 from ehrvec.models.estimator import Labelled, RiskModel, SearchSpace
-from ehrvec.models.networks.gradients import integrated_gradients
 from ehrvec.models.inputs.groups import GroupCounts, log_counts
+from ehrvec.models.inputs.vocabulary import code_groups, code_vectors
+from ehrvec.models.networks.gradients import integrated_gradients
 from ehrvec.models.networks.input_layers import GroupProjection
 from ehrvec.models.networks.network import RiskNetwork
-from ehrvec.models.progress import Progress
 from ehrvec.models.networks.recurrent import Cell
+from ehrvec.models.networks.training import Optimiser, train
+from ehrvec.models.progress import Progress
 from ehrvec.models.samples import Samples
 from ehrvec.models.saving import Arrays
-from ehrvec.models.networks.training import Optimiser, train
-from ehrvec.models.inputs.vocabulary import code_groups, code_vectors
 
 Device = Literal["auto", "cpu"]
 Network = TypeVar("Network", bound=RiskNetwork)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from ehrvec.models.networks.batches import WindowBatch
 from ehrvec.models.networks.input_layers import VectorSum
-from ehrvec.models.networks.network import OutcomeLayer, NetworkOutput, RiskNetwork
+from ehrvec.models.networks.network import NetworkOutput, OutcomeLayer, RiskNetwork
 from ehrvec.models.networks.recurrent import CELLS, Cell
 
 

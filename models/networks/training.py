@@ -7,11 +7,10 @@ from typing import Literal, Protocol
 
 import numpy as np
 import torch
-from torch.nn import functional
 
-from ehrvec.models.networks.batches import WindowBatch
 from ehrvec.models.errors import FitError
 from ehrvec.models.estimator import Labelled, cross_entropy
+from ehrvec.models.networks.batches import WindowBatch
 from ehrvec.models.networks.network import RiskNetwork
 from ehrvec.models.networks.precision import training_dtype
 from ehrvec.models.progress import Progress

@@ -2,9 +2,13 @@
 
 from dataclasses import asdict
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ehrvec.models.statistics.bootstrap import Bootstrap
 from ehrvec.models.statistics.estimates import Draws, estimate
 from ehrvec.pipeline.disclosure import decimals, figure
-from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine import Tree
 
 Groups = tuple[int, ...]
 """The patients in each of the groups that a figure tells about."""

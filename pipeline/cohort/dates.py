@@ -6,15 +6,13 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
-from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.disclosure import code, number
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.stage import Job, Plan, job, stage
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.pipeline.tables.common import events, observation_periods, patients, stays, visits
 from ehrvec.pipeline.cohort.recording import FEWEST, Series
-from ehrvec.pipeline.tables.chains import Query, query
+from ehrvec.pipeline.disclosure import code
+from ehrvec.pipeline.engine import Job, Plan, Tree, Work, job, stage
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.records import DataDates, rows_of
+from ehrvec.pipeline.tables.chains import Chain, last_rows
+from ehrvec.sql import Sql
 
 DAYS_BEFORE_FIRST_RECORD, DAYS_AFTER_LAST_VISIT = 359, 90
 VISITS_IN_A_THOUSAND = 999

@@ -1,16 +1,14 @@
 """Refusing a task whose outcome the extract does not record, since its labels would be false for want of data."""
 
-from ehrvec.pipeline.disclosure import count, number
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.stage import Check, Job, Plan, job
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.pipeline.tables.common import observation_periods, stays, visits
-from ehrvec.pipeline.cohort.dates import data_end
 from ehrvec.pipeline.cohort.recording import FEWEST
-from ehrvec.pipeline.tables.chains import Query, first_row, query
+from ehrvec.pipeline.disclosure import number
+from ehrvec.pipeline.engine import Check, Job, Plan, Tree, Work, job
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.records import NONE, DataDates, StayCounts, VisitCounts, rows_of
+from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.tables.chains import Chain, last_rows
 from ehrvec.pipeline.tokens import KINDS
+from ehrvec.sql import Sql
 
 OUTCOME_CODES_OCCUR = Check(
     "outcome_codes_occur", "Each of the task's outcome codes occurs in the extract.", blocking=False

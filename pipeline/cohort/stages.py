@@ -1,7 +1,25 @@
 """The samples of a task, with their labels."""
 
+from ehrvec.pipeline.cohort.evidence import OUTCOME_CODES_OCCUR, outcome_gaps, require_evidence
+from ehrvec.pipeline.disclosure import number
+from ehrvec.pipeline.engine import Check, Job, Output, Plan, Tree, Work, job, stage
+from ehrvec.pipeline.records import CohortCounts, CohortLimits, DataDates, SplitCounts
+from ehrvec.pipeline.settings.task import DATES, Task
+from ehrvec.pipeline.tables.chains import Chain, by_bucket, last_rows, token_steps
+from ehrvec.sql import Sql
+
 USABLE = Check("cohort_is_usable", "The cohort has both classes, and samples in every split.", blocking=False)
-_SAMPLED_FROM = ("data_end", "patients", "visits", "stays", "observation_periods", "events", "rollups", "splits", "own_samples")
+_SAMPLED_FROM = (
+    "data_end",
+    "patients",
+    "visits",
+    "stays",
+    "observation_periods",
+    "events",
+    "rollups",
+    "splits",
+    "own_samples",
+)
 
 
 def _sampling(task: Task) -> list[Sql]:
@@ -48,15 +66,24 @@ def _validate_cohort(plan: Plan, work: Work, table: Output) -> Tree:
     elif empty := [split for split in SplitCounts.of(plan).sampled if not number(getattr(found, split).samples)]:
         said.append(f"No sample is in the {' or '.join(empty)} split. Look at the settings of the split.")
     elif not all(found.all.classes):
-        said.append(f"{'Every' if found.all.classes[0] else 'No'} sample has the outcome. Look at what it needs of the data.")
+        said.append(
+            f"{'Every' if found.all.classes[0] else 'No'} sample has the outcome. Look at what it needs of the data."
+        )
     return USABLE.warning(" ".join(said)) | {"windows": plan.settings.task.windows}
 
 
-@stage(*_SAMPLED_FROM, "cohort_limits", settings=("task",), record=CohortCounts, checks=(USABLE,), validate=_validate_cohort)
+@stage(
+    *_SAMPLED_FROM,
+    "cohort_limits",
+    settings=("task",),
+    record=CohortCounts,
+    checks=(USABLE,),
+    validate=_validate_cohort,
+)
 def cohort(plan: Plan) -> list[Job]:
     """One row a sample: a patient and index date, with the label, the split, age, sex and prior stay."""
     task = plan.settings.task
-    values = _values(plan) | {"gaps": outcome_gaps(plan, task), "most_codes": CohortLimits.of(plan).most_codes}
+    values: Tree = _values(plan) | {"gaps": outcome_gaps(plan, task), "most_codes": CohortLimits.of(plan).most_codes}
     values["sampled_splits"] = list(SplitCounts.of(plan).sampled)
     steps = [*_sampling(task), *_labelling(task), Sql("cohort/cohort", drops_rows=True)]
     return by_bucket(plan, steps, "subject_id, index_date", [Sql("cohort/counts/cohort")], **values)

@@ -1,5 +1,11 @@
 """The built-in tasks, and whether a task makes sense on a source."""
 
+from typing import Any
+
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.settings.task import CENTURY, DATES, Task
+from ehrvec.pipeline.sources.source import Source
+
 PRESETS: dict[str, dict[str, Any]] = {
     "hospitalization": {"index": "periodic", "hold_off_days": 180, "horizon_days": 365, "outcome": "stay"},
     "readmission": {"index": "stay_end", "hold_off_days": 0, "horizon_days": 30, "outcome": "stay"},
@@ -14,7 +20,9 @@ def resolve_task(task: Task, source: Source, as_published: bool = False) -> Task
     """The task with its defaults filled in, or an error if it makes no sense on an extract of this source."""
     given = task.model_dump(exclude_none=True)
     if not source.real_dates and (dated := sorted(given.keys() & DATES)):
-        raise EhrvecError(f"task.{dated[0]} needs real dates, and {source.title} shifts each patient's. Leave it unset.")
+        raise EhrvecError(
+            f"task.{dated[0]} needs real dates, and {source.title} shifts each patient's. Leave it unset."
+        )
     if task.table:
         if task.index or task.outcome or task.outcome_codes or task.prior_outcome or task.name in PRESETS:
             raise EhrvecError(
@@ -23,7 +31,9 @@ def resolve_task(task: Task, source: Source, as_published: bool = False) -> Task
             )
         return Task.model_validate({"name": "own_table", "hold_off_days": 0} | given)
 
-    usual, published = ("hospitalization", "paper") if source.observation_periods else ("readmission", "hospitalization")
+    usual, published = (
+        ("hospitalization", "paper") if source.observation_periods else ("readmission", "hospitalization")
+    )
     name = task.name or (published if as_published else usual)
     defaults = {"name": name, "hold_off_days": 0} | PRESETS.get(name, {})
     if not source.observation_periods and defaults.get("index") == "periodic":
@@ -31,7 +41,9 @@ def resolve_task(task: Task, source: Source, as_published: bool = False) -> Task
     outcome = task.outcome or ("codes" if task.outcome_codes else defaults.get("outcome"))
     if name in PRESETS and outcome != defaults["outcome"]:
         if task.name or as_published:
-            raise EhrvecError(f"The outcome of {name} is `{defaults['outcome']}`. Give a task with another its own name.")
+            raise EhrvecError(
+                f"The outcome of {name} is `{defaults['outcome']}`. Give a task with another its own name."
+            )
         defaults["name"] = str(outcome)
     defaults |= {"outcome": outcome, "prior_outcome": "exclude" if outcome == "codes" else None}
     task = Task.model_validate(defaults | given)
@@ -61,7 +73,11 @@ def _refuse_beyond_source(task: Task, source: Source) -> None:
             "would leave next to no negatives. Use `hospitalization`, the nearest sound design."
         )
     if task.index != "stay_end" and not source.observation_periods:
-        raise EhrvecError(f"task.index `{task.index}` needs observation periods, which {source.title} lacks. Use stay_end.")
+        raise EhrvecError(
+            f"task.index `{task.index}` needs observation periods, which {source.title} lacks. Use stay_end."
+        )
     followed = source.deaths_followed_days
     if followed and task.outcome == "death" and (task.hold_off_days or 0) + (task.horizon_days or 0) > followed:
-        raise EhrvecError(f"{source.title} knows of deaths for {followed} days after discharge. End the horizon within those.")
+        raise EhrvecError(
+            f"{source.title} knows of deaths for {followed} days after discharge. End the horizon within those."
+        )

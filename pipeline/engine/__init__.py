@@ -8,4 +8,24 @@ from ehrvec.pipeline.engine.output import WHOLE, Files, Output, Outputs, bucket_
 from ehrvec.pipeline.engine.stage import Check, Job, Plan, Skip, Stage, add_up, copying, job, stage, storing
 from ehrvec.pipeline.engine.work import Progress, Work
 
-__all__ = ["WHOLE", "Check", "Files", "Job", "Output", "Outputs", "Plan", "Progress", "Skip", "Stage", "Tree", "Work", "add_up", "bucket_file", "copying", "job", "seed_for", "stage", "storing"]
+__all__ = [
+    "WHOLE",
+    "Check",
+    "Files",
+    "Job",
+    "Output",
+    "Outputs",
+    "Plan",
+    "Progress",
+    "Skip",
+    "Stage",
+    "Tree",
+    "Work",
+    "add_up",
+    "bucket_file",
+    "copying",
+    "job",
+    "seed_for",
+    "stage",
+    "storing",
+]

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -12,25 +12,24 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from filelock import Timeout
 
-from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.engine.access import restrict, with_folders
-from ehrvec.pipeline.engine.keys import code_digest
-from ehrvec.pipeline.engine.disk import copy, link
+from ehrvec.pipeline.engine.disk import copy, file_faults, link
 from ehrvec.pipeline.engine.earlier import keeping_earlier
-from ehrvec.pipeline.engine.faults import file_faults
 from ehrvec.pipeline.engine.folder import EARLIER, WORK
-from ehrvec.pipeline.engine.locks import hold, lock, publishing
 from ehrvec.pipeline.engine.inputs import Inputs
-from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest, Part, digest
+from ehrvec.pipeline.engine.keys import key_of
+from ehrvec.pipeline.engine.locks import lock, lock_for_run, publishing_lock
+from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest, Part, Tree
 from ehrvec.pipeline.engine.output import Output, read_outputs
 from ehrvec.pipeline.engine.publishing import publish, recover
 from ehrvec.pipeline.engine.stage import Check, Job, Plan, Skip, Stage, add_up
-from ehrvec.pipeline.engine.work import Pool, Progress, Work, local_pool, no_progress
 from ehrvec.pipeline.engine.staging import PART, PARTS, JobRunner, clear_leftovers
+from ehrvec.pipeline.engine.work import Pool, Progress, Work, local_pool, no_progress
+from ehrvec.pipeline.errors import EhrvecError
 
 if TYPE_CHECKING:
     from ehrvec.pipeline.settings import Settings

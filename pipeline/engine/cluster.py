@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.engine.keys import whole_digest
-from ehrvec.pipeline.engine.faults import file_faults
+from ehrvec.pipeline.engine.disk import file_faults
+from ehrvec.pipeline.engine.keys import installation_digest
 from ehrvec.pipeline.engine.manifest import digest
 from ehrvec.pipeline.engine.stage import Skip
+from ehrvec.pipeline.errors import EhrvecError
 
 try:
     import cloudpickle

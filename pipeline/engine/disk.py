@@ -2,8 +2,13 @@
 
 import errno
 import os
+import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from ehrvec.pipeline.errors import EhrvecError
 
 
 def flush(path: Path) -> None:

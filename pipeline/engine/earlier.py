@@ -5,19 +5,19 @@ and a result that rests on that asset is in no earlier study yet.
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from ehrvec.pipeline.settings.learning import ModelName
 from ehrvec.pipeline.engine.access import restrict
-from ehrvec.pipeline.engine.initialising import ignore_in_git
 from ehrvec.pipeline.engine.disk import link
 from ehrvec.pipeline.engine.folder import DEMO_EXTRACT, EARLIER, IDENTITY, WORK, earlier_studies, read_identity
+from ehrvec.pipeline.engine.initialising import ignore_in_git
 from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
 from ehrvec.pipeline.engine.output import Published, read_published
 from ehrvec.pipeline.engine.publishing import recover
+from ehrvec.pipeline.engine.stage import Keeping
 
 Kinds = Mapping[str, Keeping]
 """The assets that are fits or results."""

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.engine.manifest import Record
+from ehrvec.pipeline.errors import EhrvecError
 
 IDENTITY = "ehrvec.json"
 WORK = ".work"

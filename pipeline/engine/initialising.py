@@ -2,12 +2,20 @@
 
 from pathlib import Path
 
-from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.engine.access import restrict, with_folders
 from ehrvec.pipeline.engine.disk import draft_name
-from ehrvec.pipeline.engine.folder import DEMO_EXTRACT, EARLIER, IDENTITY, WORK, Identity, earlier_studies, read_identity
-from ehrvec.pipeline.engine.locks import entrance, refuse_other_runs
+from ehrvec.pipeline.engine.folder import (
+    DEMO_EXTRACT,
+    EARLIER,
+    IDENTITY,
+    WORK,
+    Identity,
+    earlier_studies,
+    read_identity,
+)
+from ehrvec.pipeline.engine.locks import entry_lock, refuse_other_runs
 from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
+from ehrvec.pipeline.errors import EhrvecError
 
 IGNORE = ".gitignore"
 _HARMLESS = {".DS_Store", "lost+found", IGNORE, draft_name(IDENTITY)}

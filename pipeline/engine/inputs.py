@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Self
 
-from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.engine.folder import WORK
 from ehrvec.pipeline.engine.manifest import Record, digest
+from ehrvec.pipeline.errors import EhrvecError
 
 
 class Inputs(Record):

@@ -4,11 +4,19 @@ That code is the function's module and all that it imports from ehrvec, however 
 templates counts if it is an argument, or a constant of one of those modules.
 """
 
+import re
+import sys
+from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
+from pathlib import Path
 from types import FunctionType
+from typing import Any
 
 from pydantic import BaseModel
+
+from ehrvec.pipeline.engine.manifest import digest, plain, sha256
+from ehrvec.sql import Sql
 
 # Those whose version can change a result, by the name that is imported.
 _LIBRARIES = {name: name for name in ("duckdb", "gensim", "jinja2", "matplotlib", "numpy", "pyarrow", "scipy", "torch")}
@@ -95,5 +103,7 @@ def _own_modules() -> dict[str, Path]:
 @cache
 def installation_digest() -> str:
     """Of all of ehrvec's code, SQL and libraries."""
-    files = sorted(file for folder in _folders() for file in folder.rglob("*") if file.suffix in {".py", ".sql", ".html"})
+    files = sorted(
+        file for folder in _folders() for file in folder.rglob("*") if file.suffix in {".py", ".sql", ".html"}
+    )
     return digest([[sha256(file) for file in files], [version(library) for library in _LIBRARIES.values()]])

@@ -11,11 +11,11 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.engine.access import restrict
-from ehrvec.pipeline.engine.faults import file_faults
+from ehrvec.pipeline.engine.disk import file_faults
 from ehrvec.pipeline.engine.folder import WORK
 from ehrvec.pipeline.engine.manifest import digest
+from ehrvec.pipeline.errors import EhrvecError
 
 
 def lock(out: Path, name: str, blocking: bool = True) -> FileLock:

@@ -1,5 +1,6 @@
 """Reading what has been published."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,9 +8,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
+from ehrvec.pipeline.engine.manifest import MANIFEST, File, Manifest, Tree
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.engine.manifest import MANIFEST, Tree, File, Manifest
 
 if TYPE_CHECKING:
     import pyarrow as pa

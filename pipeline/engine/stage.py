@@ -4,11 +4,20 @@ A job is a function with its arguments, and its key is a hash of those arguments
 else, so a key cannot miss an input.
 """
 
+import json
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from inspect import cleandoc
-from typing import Concatenate, ParamSpec, TypedDict, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypedDict, Unpack
 
 from pydantic import BaseModel
+
+from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine.output import NO_FILES, Files, Output, Outputs
+from ehrvec.pipeline.engine.work import Work
 
 if TYPE_CHECKING:
     from ehrvec.pipeline.settings import Settings

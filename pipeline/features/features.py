@@ -11,11 +11,10 @@ import scipy
 from numpy.typing import NDArray
 
 from ehrvec.models.samples import Samples
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS
-from ehrvec.pipeline.training.exported import BUNDLE
-from ehrvec.pipeline.features.ragged import token_matrix
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count
+from ehrvec.pipeline.engine import Files, Tree, Work
 from ehrvec.pipeline.engine.manifest import Record
-from ehrvec.pipeline.vectors import vector_column, vector_rows
+from ehrvec.pipeline.matrices import token_matrix, vector_column, vector_rows
 
 FEATURE_FILES = _VOCABULARY, _SCALING = "vocabulary.parquet", "scaling.json"
 

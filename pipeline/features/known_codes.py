@@ -1,5 +1,14 @@
 """How much of an extract's codes a model knows."""
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ehrvec.pipeline.disclosure import Tagged, count
+from ehrvec.pipeline.engine import Tree
+from ehrvec.pipeline.features.features import Features
+from ehrvec.pipeline.tokens import KINDS
+
 
 def known_codes(samples: pa.Table, windows: pa.Table, features: Features) -> Tree:
     """For each kind and for all: the entries of the windows, and those in the vocabulary."""
@@ -13,5 +22,3 @@ def known_codes(samples: pa.Table, windows: pa.Table, features: Features) -> Tre
 
     kinds = {kind: pc.starts_with(tokens, kind).to_numpy() for kind in KINDS} | {"all": np.ones(len(tokens), bool)}
     return {kind: {"codes": counted(chosen), "known": counted(chosen & known)} for kind, chosen in kinds.items()}
-
-

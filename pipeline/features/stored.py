@@ -1,6 +1,20 @@
 """A model's input as rows of the table `features`, and back."""
 
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import scipy
+from numpy.typing import NDArray
+
+from ehrvec.models.samples import Samples
+from ehrvec.pipeline.disclosure import count
+from ehrvec.pipeline.engine import Files, Tree, Work, bucket_file
+from ehrvec.pipeline.features.features import Features
+from ehrvec.pipeline.features.known_codes import known_codes
+from ehrvec.pipeline.matrices import vector_column, vector_rows
 
 IDENTIFYING = ["sample_id", "subject_id", "index_date", "label", "split"]
 SAMPLE_ORDER = [("subject_id", "ascending"), ("index_date", "ascending")]

@@ -1,13 +1,14 @@
 """Which extracts are still to be built, and in what order."""
 
+import time
 from dataclasses import dataclass, field
 
+from ehrvec.pipeline.engine.disk import file_faults
+from ehrvec.pipeline.engine.manifest import digest
 from ehrvec.pipeline.operation.builds import BuildsFolder
 from ehrvec.pipeline.operation.inbox import Delivery, deliveries
 from ehrvec.pipeline.operation.ledger import Attempt, extract_age
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.engine.faults import file_faults
-from ehrvec.pipeline.engine.manifest import digest
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,19 @@
 """The folder of a study's builds: an output folder an extract, the ledger, and the link `latest`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ehrvec.pipeline.engine.access import restrict
+from ehrvec.pipeline.engine.disk import file_faults
+from ehrvec.pipeline.engine.folder import IDENTITY
+from ehrvec.pipeline.engine.initialising import ignore_in_git
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.operation.ledger import FORMAT_VERSION, LEDGER, Entry, Ledger
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import expanded
-from ehrvec.pipeline.engine.access import restrict
-from ehrvec.pipeline.engine.initialising import ignore_in_git
-from ehrvec.pipeline.engine.faults import file_faults
-from ehrvec.pipeline.engine.folder import IDENTITY
 
 LATEST = "latest"
 _LOCK = ".rebuilds.lock"

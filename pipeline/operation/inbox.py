@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.sources.recognising import recognise
-from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.engine.manifest import digest
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.sources.recognising import recognise
 
 _DATABASES = {".duckdb", ".ddb", ".db"}
 # What browsers, SFTP clients and cloud tools call a file until it is whole, and then rsync's `.name.csv.Ab12Cd`.

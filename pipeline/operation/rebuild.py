@@ -3,6 +3,27 @@
 Dagster runs the steps and retries them. The attempts are recorded in the ledger too, so that a killed run counts.
 """
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+from ehrvec.pipeline.analysis.comparison.alarms import ALARMS
+from ehrvec.pipeline.engine.disk import file_faults
+from ehrvec.pipeline.engine.manifest import digest
+from ehrvec.pipeline.engine.output import read_outputs
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.graph import SCORING_ALONE, Graph, graph, selected
+from ehrvec.pipeline.operation.backlog import Due, backlog, settings_digest
+from ehrvec.pipeline.operation.builds import BuildsFolder
+from ehrvec.pipeline.operation.inbox import Delivery
+from ehrvec.pipeline.operation.ledger import Attempt, Entry
+from ehrvec.pipeline.operation.retention import apply_retention
+from ehrvec.pipeline.records import ExtractRead, Statistics
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.loading import with_changes
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -39,7 +60,11 @@ class Rebuild:
             )
             self._ledger.entries.append(entry)
         reused = builds.to_reuse(self._ledger, entry)
-        entry.state, entry.changed_at, entry.reused = delivery.state, delivery.changed_at, reused.folder if reused else None
+        entry.state, entry.changed_at, entry.reused = (
+            delivery.state,
+            delivery.changed_at,
+            reused.folder if reused else None,
+        )
         self._entry = entry
         self.record_attempt(0)
         reuse = builds.folder / reused.folder if reused else builds.settings.reuse
@@ -57,7 +82,9 @@ class Rebuild:
         """Once every asset is built: move `latest`, unless an alarm holds it back or it is on a later extract."""
         builds, entry, delivery = self._builds, self._entry, self._due.delivery
         if Delivery.of(delivery.path).state != delivery.state:
-            raise EhrvecError("The extract changed during its build. If its copy was not done, raise rebuilds.quiet_minutes.")
+            raise EhrvecError(
+                "The extract changed during its build. If its copy was not done, raise rebuilds.quiet_minutes."
+            )
         outputs = read_outputs(self.settings.out, *rebuilt_assets(self.settings))
         raised = {name: text for output in outputs.values() for name, text in Statistics.of(output).warnings.items()}
         alarms = " ".join(raised.get(ALARMS[alarm].name, "") for alarm in self.settings.rebuilds.hold_latest_on).strip()
@@ -65,7 +92,9 @@ class Rebuild:
         entry.attempts[-1].error = alarms
         built = f"{delivery.name} is built"
         if alarms:
-            outcome = Outcome("held", f"{built}, but latest stays. {alarms} To accept it, point latest to {entry.folder}.")
+            outcome = Outcome(
+                "held", f"{built}, but latest stays. {alarms} To accept it, point latest to {entry.folder}."
+            )
         elif builds.advance(self._ledger, entry):
             outcome = Outcome("latest", f"{built}, and latest points to {entry.folder}.")
         else:

@@ -4,12 +4,12 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ehrvec.pipeline.engine.folder import EARLIER, IDENTITY, WORK, earlier_studies
+from ehrvec.pipeline.engine.initialising import IGNORE
+from ehrvec.pipeline.engine.locks import lock_for_run
+from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.operation.builds import BuildsFolder
-from ehrvec.pipeline.engine.initialising import IGNORE
-from ehrvec.pipeline.engine.folder import EARLIER, IDENTITY, WORK, earlier_studies
-from ehrvec.pipeline.engine.locks import hold
-from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
 
 
 def apply_retention(builds: BuildsFolder) -> None:

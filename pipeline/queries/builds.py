@@ -1,14 +1,16 @@
 """What all queries share: opening a build, patients' ids, and answering with a DataFrame."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.engine import Output, Tree
 from ehrvec.pipeline.engine.folder import read_identity
-from ehrvec.pipeline.engine.output import Output, read_outputs
+from ehrvec.pipeline.engine.manifest import MANIFEST
+from ehrvec.pipeline.engine.output import read_outputs, read_published
+from ehrvec.pipeline.errors import EhrvecError
 
 if TYPE_CHECKING:
     import pandas as pd

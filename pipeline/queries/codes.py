@@ -1,17 +1,17 @@
 """Finding a code by what people type, and its nearest codes."""
 
 import difflib
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from ehrvec.models.embedding.neighbours import nearest
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.queries.builds import Tree, frame, open_build
 from ehrvec.pipeline.analysis.similarity.vocabulary import Vocabulary
-from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
-from ehrvec.pipeline.engine.output import Output
+from ehrvec.pipeline.engine import Output, Tree
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.queries.builds import Build, Folder, frame
+from ehrvec.pipeline.records import EmbeddingFit, ExtractRead
 from ehrvec.pipeline.tokens import label
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -11,14 +11,16 @@ import pyarrow as pa
 
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.analysis.explanations.population import scorers
-from ehrvec.pipeline.training.fits import risks
-from ehrvec.pipeline.queries.builds import PatientIds, Tree, as_date, frame, open_build
-from ehrvec.pipeline.queries.explained import ExplainedModel, PatientRecord
-from ehrvec.pipeline.report.rendering import write_page
 from ehrvec.pipeline.analysis.scoring.listing import SCORED_FROM
+from ehrvec.pipeline.engine import Output, Tree
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.queries.builds import Build, Folder, as_date, frame
+from ehrvec.pipeline.queries.patient_sample import PatientRows, explained_model
+from ehrvec.pipeline.records import ExtractRead
+from ehrvec.pipeline.report.rendering import write_page
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.engine.output import Output
 from ehrvec.pipeline.tokens import label
+from ehrvec.pipeline.training.fitted import FittedModel
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,9 +28,7 @@ if TYPE_CHECKING:
 COLUMNS = ("window", "days_before", "token", "name", "group", "days")
 
 
-def explain(
-    out: Folder, patient: int | str, day: date | str | None = None, model: str | None = None
-) -> "pd.DataFrame":
+def explain(out: Folder, patient: int | str, day: date | str | None = None, model: str | None = None) -> "pd.DataFrame":
     """One row a code and window behind a patient's risk, with the largest contribution first.
 
     `contributions` are in log odds, and sum to the sample's log odds minus those with no codes at all. Patient2Vec adds

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from ehrvec.pipeline.analysis.scoring.exporting import Export, chosen_model
+from ehrvec.pipeline.engine import Work
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.training.exported import is_validated
-from ehrvec.pipeline.queries.builds import open_build
-from ehrvec.pipeline.analysis.scoring.exporting import Export
+from ehrvec.pipeline.queries.builds import Build, Folder
 from ehrvec.pipeline.settings.compute import Compute
+from ehrvec.pipeline.settings.recorded import recorded_settings
 from ehrvec.pipeline.temporary import private_folder
-from ehrvec.pipeline.engine.work import Work
 
 
 def export(out: Folder, folder: Path | str, model: str | None = None, keep_rare: bool = False) -> str:
@@ -25,7 +25,9 @@ def export(out: Folder, folder: Path | str, model: str | None = None, keep_rare:
         raise EhrvecError(f"{folder} is not an empty folder, and cannot be made one. Choose another.")
     build = Build.of(out)
     if build.identity.task.get("validates"):
-        raise EhrvecError(f"{build.named} holds a validation, and no model of its own. Use the model that was validated.")
+        raise EhrvecError(
+            f"{build.named} holds a validation, and no model of its own. Use the model that was validated."
+        )
     name = chosen_model(build.open("evaluation"), model)
     outputs = build.open("evaluation", "bundle", "features", "rollups", name)
     exported = Export.of(outputs, recorded_settings(outputs), name, keep_rare)

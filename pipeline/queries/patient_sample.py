@@ -1,30 +1,26 @@
 """What an explanation is of: which model, and which day of which patient. By default, their row of the risk list."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
+from typing import Any
 
 from ehrvec.models.samples import Samples
+from ehrvec.pipeline.analysis.scoring.exporting import chosen_model
+from ehrvec.pipeline.analysis.scoring.listing import SCORED_FROM, listing_steps, listing_values
 from ehrvec.pipeline.database import Database, connect
+from ehrvec.pipeline.engine import Outputs, Tree, Work
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.analysis.evaluation.verdict import featured
-from ehrvec.pipeline.training.exported import FIT, ROLLUPS, info_of, is_validated
-from ehrvec.pipeline.features.fitted import Features
-from ehrvec.models.registry import TITLES
-from ehrvec.pipeline.training.fits import Fit, fit_files
-from ehrvec.pipeline.queries.builds import Tree, open_build
-from ehrvec.pipeline.analysis.scoring.listing import FEATURE_STEPS, SCORED_FROM, listing_steps, listing_values
-from ehrvec.pipeline.analysis.scoring.stages import sample_tables
+from ehrvec.pipeline.features.stages import care_steps, window_steps
+from ehrvec.pipeline.queries.builds import Build
+from ehrvec.pipeline.records import DataDates
 from ehrvec.pipeline.settings.compute import Compute
-from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.engine.folder import read_identity
-from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
-from ehrvec.pipeline.engine.output import Files, Output, recorded_settings
-from ehrvec.pipeline.temporary import private_folder
-from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.settings.recorded import recorded_settings
 from ehrvec.pipeline.tables.chains import run_steps
+from ehrvec.pipeline.temporary import private_folder
+from ehrvec.pipeline.training.fitted import FittedModel
+from ehrvec.sql import Sql
 
 
 def explained_model(build: Build, name: str | None) -> tuple[FittedModel, bool]:

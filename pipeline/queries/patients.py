@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from ehrvec.models.embedding.search import Vectors
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.queries.builds import PatientIds, Tree, as_date, frame, open_build
-from ehrvec.pipeline.queries.codes import find_code
 from ehrvec.pipeline.analysis.similarity.stored import StoredVectors
 from ehrvec.pipeline.analysis.similarity.vocabulary import Vocabulary
+from ehrvec.pipeline.engine import Tree
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.queries.builds import Build, Folder, as_date, frame
+from ehrvec.pipeline.queries.codes import find_code
+from ehrvec.pipeline.records import ExtractRead
 from ehrvec.pipeline.tokens import label
 
 if TYPE_CHECKING:

@@ -1,6 +1,21 @@
 """A study's metrics as a table, and several studies side by side."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import pandas as pd
+
+from ehrvec.models.statistics.bootstrap import Bootstrap
+from ehrvec.models.statistics.estimates import Draws, estimate
+from ehrvec.models.statistics.ranking import auroc
+from ehrvec.pipeline.analysis.evaluation.scored import Outcomes, Scored
+from ehrvec.pipeline.analysis.evaluation.verdict import RESULTS
+from ehrvec.pipeline.disclosure import exact, number
+from ehrvec.pipeline.engine import Outputs, Tree, seed_for
+from ehrvec.pipeline.queries.builds import Build
+from ehrvec.pipeline.records import Evaluated, Predicted
+from ehrvec.pipeline.settings.recorded import recorded_settings
+from ehrvec.pipeline.training.predictions import predictions_file
 
 _ESTIMATE = ["value", "low", "high"]
 
@@ -39,13 +54,22 @@ def _paired(first: Build, other: Build, model: str) -> Tree:
     if not all(outcomes.classes()):
         return {"shared_samples": len(shared)}
     settings = recorded_settings(first.open("evaluation"))
-    bootstrap = Bootstrap(outcomes.patient_of, settings.evaluation.bootstrap_draws, seed_for(settings.seed, "bootstrap"))
+    bootstrap = Bootstrap(
+        outcomes.patient_of, settings.evaluation.bootstrap_draws, seed_for(settings.seed, "bootstrap")
+    )
 
     def aurocs(own: Outputs) -> Draws:
-        files = (own["predictions"].files(predictions_file(model, at)) for at in range(Predicted.of(own).repeats[model]))
+        files = (
+            own["predictions"].files(predictions_file(model, at)) for at in range(Predicted.of(own).repeats[model])
+        )
         risks = (Scored.read(one, shared["sample_id"], outcomes).risks for one in files)
         found = bootstrap.run([(np.ones(len(shared), bool), auroc(outcomes.labels, risk)) for risk in risks])
         return Draws.of(repeat["auroc"] for repeat in found)
 
     gap = estimate(aurocs(outputs[1]) - aurocs(outputs[0]))
-    return {"shared_samples": len(shared), "difference": gap.value, "difference_low": gap.low, "difference_high": gap.high}
+    return {
+        "shared_samples": len(shared),
+        "difference": gap.value,
+        "difference_low": gap.low,
+        "difference_high": gap.high,
+    }

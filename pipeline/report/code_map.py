@@ -5,8 +5,8 @@ from textwrap import shorten
 import numpy as np
 from matplotlib.figure import Figure
 
+from ehrvec.pipeline.engine import Tree
 from ehrvec.pipeline.report.plotting import ACCENT, SOFT, WARM, one_panel
-from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.tokens import KINDS
 
 _WIDTH, _HEIGHT = 9.6, 5.4

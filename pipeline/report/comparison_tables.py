@@ -1,8 +1,9 @@
 """Tables of this build against the previous one."""
 
+from ehrvec.models.registry import model_title
 from ehrvec.pipeline.disclosure import interval, shown, shown_percent
+from ehrvec.pipeline.engine import Tree
 from ehrvec.pipeline.report.table import ReportTable
-from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.tokens import KINDS
 
 _COUNTS = {"patients": "Patients", "stays": "Stays", "samples": "Samples"}

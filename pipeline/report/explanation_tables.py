@@ -1,9 +1,10 @@
 """The tables of what drives the risks, and of the shift between two extracts."""
 
-from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
-from ehrvec.pipeline.report.table import ReportTable
+from ehrvec.models.registry import model_title
 from ehrvec.pipeline.analysis.scoring import case_mix
-from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
+from ehrvec.pipeline.engine import Tree
+from ehrvec.pipeline.report.table import ReportTable
 from ehrvec.pipeline.tokens import KINDS
 
 _SCORES = {"contributions": "contributions", "attention": "attention", "own_contributions": "its own contributions"}
@@ -74,7 +75,9 @@ def _groups(title: str, listed: list[Tree]) -> ReportTable:
         ]
         for row in listed
     ]
-    return ReportTable(title, ["Group", "Kind", "Patients", "Attention where present", "Mean contribution"], rows, (0, 1))
+    return ReportTable(
+        title, ["Group", "Kind", "Patients", "Attention where present", "Mean contribution"], rows, (0, 1)
+    )
 
 
 def shift_table(validation: Tree) -> ReportTable:

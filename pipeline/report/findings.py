@@ -2,28 +2,48 @@
 
 from hashlib import sha256
 from importlib.metadata import version
-from typing import Any
 
-from ehrvec.pipeline.disclosure import Tagged, code, count, exact, figure, number, public, row, share_of
-from ehrvec.pipeline.analysis.evaluation.stages import RESULTS, read_results
-from ehrvec.pipeline.analysis.evaluation.verdict import FEWEST_OUTCOMES
-from ehrvec.pipeline.training.exported import info_of, is_validated
-from ehrvec.pipeline.sources.raw_tables import FORMAT_NAMES
-from ehrvec.models.registry import CATALOGUE
-from ehrvec.pipeline.training.fits import Summary, fit_files
-from ehrvec.pipeline.features.known_codes import known_shares
-from ehrvec.pipeline.report.departures import MAXIMISED, departures
-from ehrvec.pipeline.report.limits import limits, partial_fits, shared_patients
-from ehrvec.pipeline.report.quality import NONE, Outputs, quality_findings
-from ehrvec.pipeline.report.similarity_tables import EMBEDDINGS
+from ehrvec.pipeline.analysis.evaluation.verdict import FEWEST_OUTCOMES, RESULTS
 from ehrvec.pipeline.analysis.scoring.case_mix import case_mix
+from ehrvec.pipeline.disclosure import Tagged, code, count, figure, number, public, row, share_of
+from ehrvec.pipeline.engine import Plan, Tree
+from ehrvec.pipeline.records import (
+    NONE,
+    CohortCounts,
+    EmbeddingFit,
+    FeatureCounts,
+    FilesRead,
+    Predicted,
+    StayCounts,
+    TableRead,
+    Tuned,
+    WindowCounts,
+    warnings_of,
+)
+from ehrvec.pipeline.report.departures import MAXIMISED, departures
+from ehrvec.pipeline.report.limits import limits, shared_patients, training_limits
+from ehrvec.pipeline.report.quality import QUALITY
+from ehrvec.pipeline.report.similarity_tables import EMBEDDINGS
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import recorded_settings
+from ehrvec.pipeline.sources.registry import source_title
+from ehrvec.pipeline.training.exported import FrozenModel
 
 _LIBRARIES = ("ehrvec", "duckdb", "torch", "scikit-learn", "gensim", "numpy")
-STUDY_SETTINGS = ("preset", "seed", "reading", "stays", "task", "split", "codes", *EMBEDDINGS, "models", "training", "patient2vec", "evaluation")
+STUDY_SETTINGS = (
+    "preset",
+    "seed",
+    "reading",
+    "stays",
+    "task",
+    "split",
+    "codes",
+    *EMBEDDINGS,
+    "models",
+    "training",
+    "patient2vec",
+    "evaluation",
+)
 _OF_TRAINING = ("comparison", "similarity", "embeddings", "treatment_vectors", "tuned", "training", "departures")
 
 
@@ -37,7 +57,9 @@ def of_training(plan: Plan) -> Tree:
     return found | {
         "comparison": plan["comparison"].statistics,
         "similarity": plan["similarity_evaluation"].statistics,
-        "embeddings": {name: {"rows": fit.rows, "minimum_patients": public(needed[name])} for name, fit in fitted.items()},
+        "embeddings": {
+            name: {"rows": fit.rows, "minimum_patients": public(needed[name])} for name, fit in fitted.items()
+        },
         "treatment_vectors": plan["treatment_vectors"].statistics,
         "tuned": public(Tuned.of(plan).chosen),
         "training": {name: _losses(rounds, CohortCounts.of(plan)) for name, rounds in losses.items()},
@@ -69,19 +91,23 @@ def of_validation(plan: Plan) -> Tree:
 def _of_any_study(plan: Plan) -> Tree:
     quality, evaluated = plan["quality"].files(QUALITY).json(), plan["evaluation"]
     cohort, stays, settings = CohortCounts.of(plan), StayCounts.of(plan), plan.settings
-    return quality | {name: {} for name in _OF_TRAINING} | {
-        "warnings": list(dict.fromkeys([*quality["warnings"], *warnings_of(plan)])),
-        "too_few_outcomes": number(cohort.test.positive) < FEWEST_OUTCOMES,
-        "skipped": {"Risk models": evaluated.skipped} if evaluated.skipped else {},
-        "evaluation": None if evaluated.skipped else evaluated.files(RESULTS).json(),
-        "validation": None,
-        "explanations": plan["explanations"].statistics,
-        "threshold_maximises": MAXIMISED[settings.evaluation.threshold],
-        "windows": _windows(WindowCounts.of(plan).by_window, cohort.all.samples, settings.task),
-        "returns": {"same_day_returns": stays.same_day_returns, "next_day_returns": stays.next_day_returns},
-        "limits": limits(plan),
-        "provenance": _provenance(plan),
-    }
+    return (
+        quality
+        | {name: {} for name in _OF_TRAINING}
+        | {
+            "warnings": list(dict.fromkeys([*quality["warnings"], *warnings_of(plan)])),
+            "too_few_outcomes": number(cohort.test.positive) < FEWEST_OUTCOMES,
+            "skipped": {"Risk models": evaluated.skipped} if evaluated.skipped else {},
+            "evaluation": None if evaluated.skipped else evaluated.files(RESULTS).json(),
+            "validation": None,
+            "explanations": plan["explanations"].statistics,
+            "threshold_maximises": MAXIMISED[settings.evaluation.threshold],
+            "windows": _windows(WindowCounts.of(plan).by_window, cohort.all.samples, settings.task),
+            "returns": {"same_day_returns": stays.same_day_returns, "next_day_returns": stays.next_day_returns},
+            "limits": limits(plan),
+            "provenance": _provenance(plan),
+        }
+    )
 
 
 def _losses(rounds: list[dict[str, float]], cohort: CohortCounts) -> list[Tree]:
@@ -117,7 +143,10 @@ def _provenance(plan: Plan) -> Tree:
     # Paths say where confidential data lies, and the options of a user's model may hold one.
     shown = settings.model_dump(mode="json", include=set(STUDY_SETTINGS), exclude={"task": {"table"}})
     custom = {
-        name: {"estimator": own["estimator"] and own["estimator"].partition("(")[0], "given": row({"as": public(own)}, 0)}
+        name: {
+            "estimator": own["estimator"] and own["estimator"].partition("(")[0],
+            "given": row({"as": public(own)}, 0),
+        }
         for name, own in shown["models"].pop("custom").items()
     }
     return {

@@ -1,12 +1,13 @@
 """The limits of this source and this design, which a reader of the figures must know."""
 
+from collections.abc import Mapping
+
+from ehrvec.models.registry import model_title
 from ehrvec.pipeline.disclosure import number
-from ehrvec.pipeline.training.exported import ModelInfo, info_of, is_validated
-from ehrvec.models.registry import TITLES
-from ehrvec.pipeline.report.quality import Outputs
-from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.tables.common import periods_follow_records
+from ehrvec.pipeline.engine import Plan
+from ehrvec.pipeline.records import ExtractRead, PatientCounts, PeriodCounts, Predicted
+from ehrvec.pipeline.sources.registry import sources
+from ehrvec.pipeline.training.exported import ModelInfo
 
 
 def limits(plan: Plan) -> list[str]:
@@ -60,7 +61,11 @@ def training_limits(plan: Plan, losses: Mapping[str, list[dict[str, float]]]) ->
 
 def shared_patients(trained: ModelInfo, plan: Plan) -> list[str]:
     population, theirs = plan.source.population, sources().get(trained.format)
-    if not (population and theirs and theirs.population == population) or trained.synthetic or ExtractRead.of(plan).synthetic:
+    if (
+        not (population and theirs and theirs.population == population)
+        or trained.synthetic
+        or ExtractRead.of(plan).synthetic
+    ):
         return []
     return [
         f"{population}'s versions and demos share patients, under ids that need not match. The model may have been "

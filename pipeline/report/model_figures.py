@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from ehrvec.models.registry import BUILT_IN, model_title
 from ehrvec.pipeline.analysis.evaluation.verdict import featured
+from ehrvec.pipeline.engine import Tree
 from ehrvec.pipeline.report.plotting import ACCENT, INK, SOFT, WARM, columns, one_panel, panels
-from ehrvec.pipeline.engine.manifest import Tree
 
 _BUILT_IN = [spec.name for spec in BUILT_IN]
 _COLOURS = [ACCENT, "#009e73", "#8c6d31", "#b0b0b0", "#56b4e9", "#7b68c8", "#9acd32", "#e6b800", INK, WARM, "#e0218a"]
@@ -75,7 +76,9 @@ def _calibration(results: Tree) -> Figure | None:
     }
     if not (curves := {model: curve for model, curve in curves.items() if curve.size}):
         return None
-    figure, axes = panels([model_title(model) for model in curves], "Mean predicted risk", "Observed rate", same_axes=True)
+    figure, axes = panels(
+        [model_title(model) for model in curves], "Mean predicted risk", "Observed rate", same_axes=True
+    )
     top = 1.05 * max(curve.max() for curve in curves.values())
     for panel, (predicted, observed, low, high) in zip(axes, curves.values(), strict=True):
         panel.plot([0, top], [0, top], color=SOFT, linewidth=0.8, linestyle=":")

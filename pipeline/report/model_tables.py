@@ -1,9 +1,10 @@
 """The tables of the risk models' evaluation."""
 
-from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
+from ehrvec.models.registry import BUILT_IN, model_title
 from ehrvec.pipeline.analysis.evaluation.verdict import featured
+from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
+from ehrvec.pipeline.engine import Tree
 from ehrvec.pipeline.report.table import DETAIL, ReportTable, in_column, with_sd
-from ehrvec.pipeline.engine.manifest import Tree
 
 _TABLE_ONE = {"sensitivity": "Sensitivity", "specificity": "Specificity", "auroc": "AUROC", "f2": "F2"}
 # Zhang et al. (2018), Table I: means over 20 repeats on the University of Virginia's records, in the order above.

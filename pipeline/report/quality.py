@@ -1,19 +1,25 @@
 """What became of the extract's rows, and how the cohort came about."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ehrvec.pipeline.cohort.criteria import REASONS
-from typing import Any
-
 from ehrvec.pipeline.disclosure import code, count, number, row, share_of
-from ehrvec.pipeline.training.exported import is_validated
-from ehrvec.pipeline.sources.raw_tables import FORMAT_NAMES, TABLES
-from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Output
-from ehrvec.pipeline.engine.stage import add_up
+from ehrvec.pipeline.engine import Plan, Tree, add_up
+from ehrvec.pipeline.records import (
+    NONE,
+    CodeCounts,
+    CohortCounts,
+    DataDates,
+    ExtractRead,
+    PatientCounts,
+    SampleCounts,
+    SplitCounts,
+    Statistics,
+    StayCounts,
+    VisitCounts,
+    warnings_of,
+)
 from ehrvec.pipeline.tokens import KINDS
-from ehrvec.sql import read_sql
 
 QUALITY = "quality.json"
 
@@ -93,6 +99,8 @@ def _cohort(cohort: CohortCounts, sampled: Sequence[str]) -> Tree:
         }
     return {
         "index_dates": row_counts.get("rows", {}).get("read", NONE),
-        "left_out": [row({"reason": reason, "samples": found}, found["patients"]) for reason, found in in_order_applied],
+        "left_out": [
+            row({"reason": reason, "samples": found}, found["patients"]) for reason, found in in_order_applied
+        ],
         "sides": splits,
     }

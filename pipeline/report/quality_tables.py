@@ -1,8 +1,8 @@
 """The tables of what is known before any training."""
 
 from ehrvec.pipeline.disclosure import shown, shown_percent
+from ehrvec.pipeline.engine import Tree
 from ehrvec.pipeline.report.table import DETAIL, ReportTable
-from ehrvec.pipeline.engine.manifest import Tree
 
 
 def quality_tables(found: Tree) -> dict[str, ReportTable]:

@@ -6,8 +6,9 @@ from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
-from ehrvec.pipeline.disclosure import interval, shown, shown_percent
-from ehrvec.models.registry import TITLES
+from ehrvec.models.registry import model_title
+from ehrvec.pipeline.disclosure import exact, interval, shareable, shown, shown_percent
+from ehrvec.pipeline.engine import Files, Tree, Work
 from ehrvec.pipeline.report.comparison_tables import comparison_tables
 from ehrvec.pipeline.report.explanation_tables import explanation_tables, shift_table
 from ehrvec.pipeline.report.model_tables import model_tables
@@ -15,8 +16,6 @@ from ehrvec.pipeline.report.quality_tables import quality_tables, window_table
 from ehrvec.pipeline.report.similarity_tables import similarity_tables
 from ehrvec.pipeline.report.table import DETAIL, ReportTable
 from ehrvec.pipeline.report.verdict import verdict
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.work import Work
 
 TEMPLATES = Path(__file__).with_name("templates")
 PAGE = "index.html"

@@ -1,8 +1,8 @@
 """The tables of the embeddings and of the search for similar patients."""
 
 from ehrvec.pipeline.disclosure import WITHHELD, interval, shown, shown_percent
+from ehrvec.pipeline.engine import Tree
 from ehrvec.pipeline.report.table import ReportTable
-from ehrvec.pipeline.engine.manifest import Tree
 from ehrvec.pipeline.tokens import KINDS
 
 EMBEDDINGS = {"treatment_embeddings": "Treatment", "visit_embeddings": "Visit"}

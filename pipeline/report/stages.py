@@ -1,5 +1,13 @@
 """What the report says, and its two copies."""
 
+from collections.abc import Callable
+
+from ehrvec.pipeline.engine import Job, Plan, Stage, Tree, job, stage, storing
+from ehrvec.pipeline.report.findings import STUDY_SETTINGS, of_training, of_validation
+from ehrvec.pipeline.report.quality import QUALITY, quality_findings
+from ehrvec.pipeline.report.rendering import render_findings
+from ehrvec.pipeline.report.similarity_tables import EMBEDDINGS
+
 FINDINGS = "findings.json"
 _FILES_READ = ("extract", "reference", "own_samples")
 _COUNTED = ("patients", "visits", "observation_periods", "stays", "events", "splits", "codes", "data_end")
@@ -12,7 +20,16 @@ def quality(plan: Plan) -> list[Job]:
 
 
 def _findings(more: Callable[[Plan], Tree], deps: tuple[str, ...], settings: tuple[str, ...] = ()) -> Stage:
-    tables = ("quality", *_FILES_READ, "patients", "observation_periods", "stays", "cohort", "visit_windows", "features")
+    tables = (
+        "quality",
+        *_FILES_READ,
+        "patients",
+        "observation_periods",
+        "stays",
+        "cohort",
+        "visit_windows",
+        "features",
+    )
     shared = (*tables, "predictions", "evaluation", "explanations")
 
     @stage(*shared, *deps, settings=(*STUDY_SETTINGS, *settings), kinds=("python",), runs_after_skips=True)
@@ -23,7 +40,9 @@ def _findings(more: Callable[[Plan], Tree], deps: tuple[str, ...], settings: tup
     return findings
 
 
-training_findings = _findings(of_training, (*EMBEDDINGS, "treatment_vectors", "tuning", "similarity_evaluation", "comparison"))
+training_findings = _findings(
+    of_training, (*EMBEDDINGS, "treatment_vectors", "tuning", "similarity_evaluation", "comparison")
+)
 validation_findings = _findings(of_validation, ("frozen_model",), ("frozen",))
 
 

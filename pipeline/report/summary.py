@@ -1,17 +1,26 @@
 """What may be said of an asset, or of a whole build, outside the output folder."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ehrvec.pipeline.disclosure import count, interval, shareable, shown, shown_percent
-from ehrvec.pipeline.features.known_codes import known_shares
+from ehrvec.models.registry import model_title
+from ehrvec.pipeline.analysis.scoring.listing import left_out
+from ehrvec.pipeline.disclosure import interval, shareable, shown, shown_percent
+from ehrvec.pipeline.engine import Output, Outputs, Tree
+from ehrvec.pipeline.engine.output import read_published
+from ehrvec.pipeline.records import (
+    Evaluated,
+    FeatureCounts,
+    FilesRead,
+    Listed,
+    PatientCounts,
+    ScoringSamples,
+    warnings_of,
+)
 from ehrvec.pipeline.report.rendering import METRICS, PAGE, image_url
-from ehrvec.pipeline.analysis.scoring.stages import left_out
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Output
 from ehrvec.pipeline.tokens import KINDS
+from ehrvec.pipeline.training.exported import FrozenModel, ModelInfo
 
 _PLOTS = ("roc", "calibration", "decision", "code_map")
 
@@ -74,8 +83,9 @@ def headlines(out: Path) -> list[str]:
 
 def _model_lines(models: Tree) -> list[str]:
     return [
-        f"{model_title(name)}: test AUROC {interval(found['auroc'])}, sensitivity {shown(found['sensitivity']['value'])}, "
-        f"specificity {shown(found['specificity']['value'])}, F2 {shown(found['f2']['value'])}."
+        f"{model_title(name)}: test AUROC {interval(found['auroc'])}, sensitivity "
+        f"{shown(found['sensitivity']['value'])}, specificity {shown(found['specificity']['value'])}, "
+        f"F2 {shown(found['f2']['value'])}."
         for name, found in models.items()
         if found and not isinstance(found["auroc"]["value"], str)
     ]
@@ -100,7 +110,9 @@ def scoring_lines(outputs: Outputs) -> list[str]:
         lines.append(f"Left out: {counted}.")
     known = shareable(FeatureCounts.of(outputs["scoring_features"]).known_shares)
     if isinstance(known["all"], float):
-        kinds = [f"{title.lower()} {known[kind]:.1%}" for kind, title in KINDS.items() if isinstance(known[kind], float)]
+        kinds = [
+            f"{title.lower()} {known[kind]:.1%}" for kind, title in KINDS.items() if isinstance(known[kind], float)
+        ]
         lines.append(f"It knows {known['all']:.1%} of their codes" + (f": {', '.join(kinds)}." if kinds else "."))
     return [*lines, *_cautions(Listed.of(outputs), info), *warnings_of(outputs)]
 

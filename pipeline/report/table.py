@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ehrvec.pipeline.disclosure import NOT_ESTIMABLE, WITHHELD, shown
-from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine import Tree
 
 DETAIL = "  "
 """Begins a row that explains the one above it."""

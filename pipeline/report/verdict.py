@@ -1,7 +1,8 @@
 """The plain words that the report opens with. They are made from the figures as shown, so they reveal no more."""
 
+from ehrvec.models.registry import model_title
 from ehrvec.pipeline.disclosure import interval, shown, shown_percent
-from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine import Tree
 
 
 def verdict(findings: Tree) -> list[str]:
@@ -29,7 +30,9 @@ def verdict(findings: Tree) -> list[str]:
         return ["No model can be called best: the validation patients lack one of the classes.", f"{outcomes}."]
 
     found = results["models"][best]
-    lines = [f"{model_title(best)} is the best model on validation patients. Its test AUROC is {interval(found['auroc'])}."]
+    lines = [
+        f"{model_title(best)} is the best model on validation patients. Its test AUROC is {interval(found['auroc'])}."
+    ]
     if runner_up:
         gap = chosen["gap_to_runner_up"]
         said = _by_sign(

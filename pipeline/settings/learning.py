@@ -1,6 +1,6 @@
 """Settings of the embeddings and the risk models."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 from pydantic import Field
 
@@ -66,5 +66,3 @@ class Evaluation(Section):
     """What the threshold maximises on validation patients: sensitivity plus specificity, or F2."""
     bootstrap_draws: int = Field(default=1000, ge=100, le=100_000)
     """Resamples of the test patients behind each 95% interval."""
-
-

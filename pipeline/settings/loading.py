@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.settings.models import CustomModel
 from ehrvec.pipeline.settings.study import Settings, overlaid
 from ehrvec.pipeline.settings.task import QUESTION
 
@@ -55,9 +57,7 @@ def keyword_settings(config: Path | str | None, **given: Any) -> Settings:
 
 def with_changes(settings: Settings, changes: dict[str, Any], under: dict[str, Any] | None = None) -> Settings:
     """`changes` laid over the settings, and `under` filling in what neither sets."""
-    return parse_settings(
-        overlaid(overlaid(overlaid({}, under or {}), settings.given()), changes)
-    )
+    return parse_settings(overlaid(overlaid(overlaid({}, under or {}), settings.given()), changes))
 
 
 def from_environment() -> Settings:

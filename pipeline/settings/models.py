@@ -1,6 +1,14 @@
 """Which risk models a study has."""
 
+import json
+import re
+from pathlib import Path
+from typing import Any, Self
+
 from pydantic import Field, JsonValue, field_serializer, field_validator, model_validator
+
+from ehrvec.models.registry import BUILT_IN
+from ehrvec.pipeline.settings.section import Section
 
 MODEL_NAME = r"[a-z][a-z0-9_]{0,39}"
 

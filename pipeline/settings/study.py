@@ -3,23 +3,18 @@
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
+from ehrvec.models.registry import PUBLISHED_MODELS
 from ehrvec.pipeline.settings.compute import Compute
-from ehrvec.pipeline.settings.learning import (
-    Embedding,
-    Evaluation,
-    ModelName,
-    Models,
-    Training,
-    TreatmentEmbedding,
-)
+from ehrvec.pipeline.settings.learning import Embedding, Evaluation, Patient2VecSettings, Training, TreatmentEmbedding
+from ehrvec.pipeline.settings.models import Models
 from ehrvec.pipeline.settings.operation import Rebuilds
 from ehrvec.pipeline.settings.reading import Reading
 from ehrvec.pipeline.settings.scoring import Frozen, Scoring
-from ehrvec.pipeline.settings.section import Section
+from ehrvec.pipeline.settings.section import Section, unwrapped
 from ehrvec.pipeline.settings.task import Task
 
 

@@ -6,8 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.settings.section import Format, Section
+from ehrvec.pipeline.settings.section import Section
 from ehrvec.pipeline.tokens import token_pattern
 
 CENTURY = 36_525

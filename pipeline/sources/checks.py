@@ -4,18 +4,15 @@ from functools import partial
 
 from ehrvec.pipeline.database import Database, connect
 from ehrvec.pipeline.disclosure import number, rounded
+from ehrvec.pipeline.engine import Check, Files, Output, Plan, Tree, Work
 from ehrvec.pipeline.errors import CheckFailedError
+from ehrvec.pipeline.records import NONE, FilesRead
 from ehrvec.pipeline.sources.icd import icd9_codes
+from ehrvec.pipeline.sources.raw_tables import RawTable
 from ehrvec.pipeline.sources.reading.tables import READABLE_VALUES
-from ehrvec.pipeline.sources.raw_tables import TABLES, RawTable
 from ehrvec.pipeline.sources.reading.text_files import WHOLE_FILES
 from ehrvec.pipeline.sources.reading.tolerance import too_many
-from ehrvec.pipeline.settings.section import Format
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Files, Output
-from ehrvec.pipeline.engine.stage import Check, Plan
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.sql import source_sql
+from ehrvec.sql import Sql
 
 MOST_IMPOSSIBLE_AGES, MOST_SEEN_AFTER_DEATH = 0.001, 0.05
 

@@ -9,18 +9,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ehrvec.pipeline.database import connect, literal_paths
+from ehrvec.pipeline.engine import WHOLE, Tree, Work
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.sources.reading.damage import read_through
 from ehrvec.pipeline.sources.icd import icd_file
+from ehrvec.pipeline.sources.raw_tables import OWN_GROUPS
+from ehrvec.pipeline.sources.reading.damage import read_through
 from ehrvec.pipeline.sources.reading.locations import Location, Locations
 from ehrvec.pipeline.sources.reading.tables import read_table
-from ehrvec.pipeline.sources.raw_tables import OWN_GROUPS
 from ehrvec.pipeline.sources.reading.text_files import WHOLE_FILES, WINDOWS, Conventions, opened
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import WHOLE
-from ehrvec.pipeline.engine.work import Work
 from ehrvec.pipeline.tokens import token_pattern
-from ehrvec.sql import read_sql
+from ehrvec.sql import Sql
 
 _CCS = Sql("sources/ccs")
 CcsRow = tuple[str, str, int, str]

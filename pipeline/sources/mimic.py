@@ -1,5 +1,10 @@
 """What MIMIC-III and MIMIC-IV share."""
 
+from dataclasses import replace
+
+from ehrvec.pipeline.sources.raw_tables import SYNTHETIC, Column, RawTable, of_patients
+from ehrvec.sql import Sql
+
 ADMISSION = Column("hadm_id", "integer", "key", id_of="visit")
 RANK = Column("seq_num", "integer", "optional")
 TITLE = Column("long_title", "text")

@@ -1,5 +1,11 @@
 """The OMOP common data model."""
 
+from dataclasses import replace
+
+from ehrvec.pipeline.sources.raw_tables import SYNTHETIC, VOCABULARY, Column, RawTable, of_patients
+from ehrvec.pipeline.sources.source import CONTRACT, Source
+from ehrvec.sql import Sql
+
 _VISIT = Column("visit_occurrence_id", "integer", "optional", id_of="visit")
 _VISIT_CONCEPTS = {
     "0": "no concept",

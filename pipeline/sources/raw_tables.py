@@ -4,8 +4,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ehrvec.pipeline.settings.section import Format
-
 Kind = Literal["integer", "text_id", "date", "text", "boolean"]
 Need = Literal["key", "expected", "required", "optional"]
 IdOf = Literal["patient", "visit"]
@@ -39,12 +37,14 @@ class RawTable:
         """Its folder in the output, and its name in SQL."""
         return f"raw_{self.name}"
 
-    def with_text_ids(self, text_ids: Collection[str]) -> "Table":
+    def with_text_ids(self, text_ids: Collection[str]) -> "RawTable":
         columns = (replace(column, kind="text_id") if column.id_of in text_ids else column for column in self.columns)
         return replace(self, columns=tuple(columns))
 
 
-def of_patients(name: str, patient: str, *columns: Column, required: bool = False, lists_them: bool = False) -> RawTable:
+def of_patients(
+    name: str, patient: str, *columns: Column, required: bool = False, lists_them: bool = False
+) -> RawTable:
     """A table whose rows belong to patients. With `lists_them`, it is the patient table."""
     ids = Column(patient, "integer", "key", id_of="patient", listed_here=lists_them)
     return RawTable(name, (ids, *columns), required or lists_them, patient)
@@ -90,4 +90,6 @@ NDC_PRODUCTS = RawTable(
     unquoted=True,
 )
 OWN_GROUPS = RawTable("own_groups", (Column("token", "text"), Column("group", "text")))
-OWN_SAMPLES = of_patients("own_samples", "subject_id", Column("index_date", "date", "key"), Column("label", "boolean", "key"))
+OWN_SAMPLES = of_patients(
+    "own_samples", "subject_id", Column("index_date", "date", "key"), Column("label", "boolean", "key")
+)

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.sources.reading.continuations import refuse_continuations
-from ehrvec.pipeline.sources.reading.locations import READABLE, Location, Locations, locate, visible_files
-from ehrvec.pipeline.sources.reading.scans import column_names
 from ehrvec.pipeline.sources.raw_tables import NDC_PRODUCTS, VOCABULARY
+from ehrvec.pipeline.sources.reading.continuations import refuse_continuations
+from ehrvec.pipeline.sources.reading.finding import READABLE, locate, visible_files
+from ehrvec.pipeline.sources.reading.locations import Location, Locations
+from ehrvec.pipeline.sources.reading.scans import column_names
 from ehrvec.pipeline.sources.reading.text_files import Conventions
 
 # The first column of a single-level CCS file, and the vocabulary that it groups.

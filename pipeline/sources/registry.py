@@ -1,6 +1,13 @@
 """The formats that can be read: ehrvec's own, and those of other packages."""
 
+from collections.abc import Callable, Collection
+from functools import cache
 from importlib.metadata import entry_points
+
+from ehrvec.pipeline.sources.mimic3 import MIMIC3
+from ehrvec.pipeline.sources.mimic4 import MIMIC4
+from ehrvec.pipeline.sources.omop import OMOP
+from ehrvec.pipeline.sources.source import Source
 
 DEMO_SOURCE = OMOP
 
@@ -37,4 +44,6 @@ def matching(tables: Collection[str], columns_of: Callable[[str], Collection[str
 def no_format() -> str:
     """Ends a message about tables that match none."""
     pairs = dict.fromkeys(" and ".join(key_tables(source)) for source in sources().values())
-    return f"{' or '.join(source.title for source in sources().values())} extract: it has neither {', nor '.join(pairs)}"
+    return (
+        f"{' or '.join(source.title for source in sources().values())} extract: it has neither {', nor '.join(pairs)}"
+    )

@@ -1,7 +1,21 @@
 """All that ehrvec knows of one format."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-CONTRACT = ("recorded_patients", "recorded_deaths", "recorded_visits", "recorded_periods", "recorded_events", "billing_codes", "dictionary")
+from ehrvec.pipeline.sources.raw_tables import RawTable
+from ehrvec.sql import Sql
+
+CONTRACT = (
+    "recorded_patients",
+    "recorded_deaths",
+    "recorded_visits",
+    "recorded_periods",
+    "recorded_events",
+    "billing_codes",
+    "dictionary",
+)
 
 
 @dataclass(frozen=True, kw_only=True)

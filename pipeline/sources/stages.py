@@ -1,21 +1,25 @@
 """The stages that read the user's files."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 
+from ehrvec.pipeline.engine import Job, Plan, job, stage
+from ehrvec.pipeline.engine.folder import WORK
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.sources.checks import CHECKS, FILE_CHECKS, review_extract
-from ehrvec.pipeline.sources.reading.fingerprints import fingerprint
+from ehrvec.pipeline.records import ExtractRead, FilesRead
+from ehrvec.pipeline.sources.checks import CHECKS, FILE_CHECKS, validate_extract
 from ehrvec.pipeline.sources.groups import read_ccs, read_own_groups
-from ehrvec.pipeline.sources.reading.locations import FORMS, READABLE, Location, Locations
+from ehrvec.pipeline.sources.raw_tables import NDC_PRODUCTS, OWN_SAMPLES, VOCABULARY, RawTable
+from ehrvec.pipeline.sources.reading.finding import FORMS, READABLE
+from ehrvec.pipeline.sources.reading.fingerprints import fingerprint
+from ehrvec.pipeline.sources.reading.locations import Location, Locations
 from ehrvec.pipeline.sources.reading.tables import read_table
-from ehrvec.pipeline.sources.reference import Reference, recognise_reference
-from ehrvec.pipeline.sources.raw_tables import NDC_PRODUCTS, OWN_SAMPLES, TABLES, VOCABULARY, RawTable
-from ehrvec.pipeline.sources.recognising import recognise
 from ehrvec.pipeline.sources.reading.text_files import WINDOWS, Conventions
 from ehrvec.pipeline.sources.reading.text_ids import find_text_ids
-from ehrvec.pipeline.engine.folder import WORK
-from ehrvec.pipeline.engine.stage import Job, Plan, job, stage
+from ehrvec.pipeline.sources.recognising import recognise
+from ehrvec.pipeline.sources.reference import Reference, recognise_reference
 
 
 class InputFiles:
@@ -43,7 +47,10 @@ def extract(plan: Plan) -> list[Job]:
     assert plan.settings.source is not None
     reading, tables = plan.settings.reading, plan.source.tables
     found = recognise(plan.settings.source, reading.encoding).tables
-    inputs, conventions = InputFiles(plan, "extract", found), Conventions(reading.encoding, reading.date_order, "reading.")
+    inputs, conventions = (
+        InputFiles(plan, "extract", found),
+        Conventions(reading.encoding, reading.date_order, "reading."),
+    )
     text_ids = find_text_ids(tables, found, conventions, plan.out / WORK / "extract")
     return inputs.jobs([table.with_text_ids(text_ids) for table in tables], conventions)
 

@@ -26,7 +26,7 @@ class Concepts:
 
 
 @dataclass(frozen=True)
-class Concepts:
+class SyntheticVocabulary:
     diagnoses: Concepts
     procedures: Concepts
     cpt: Concepts
@@ -34,7 +34,7 @@ class Concepts:
 
 
 @cache
-def load_vocabulary() -> Concepts:
+def load_vocabulary() -> SyntheticVocabulary:
     book = load_codebook()
     diagnoses = [
         (icd.dotted(code, "diagnosis", version), f"ICD{version}CM", icd.titles("diagnosis", version)[code])
@@ -51,7 +51,7 @@ def load_vocabulary() -> Concepts:
     # CPT's own descriptions are under the AMA's licence.
     cpt = [(code, "CPT4", f"CPT {code}") for code in book.cpt.items]
     drugs = [(name, "Local drug", name) for name in book.drugs.items]
-    return Concepts(
+    return SyntheticVocabulary(
         diagnoses=_concepts("Condition", 2_000_000_001, diagnoses),
         procedures=_concepts("Procedure", 2_000_100_001, procedures),
         cpt=_concepts("Procedure", 2_000_200_001, cpt),

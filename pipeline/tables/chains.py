@@ -1,5 +1,15 @@
 """Running a chain of SQL files into one table, a job a bucket."""
 
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from ehrvec.pipeline.database import Database, connect
+from ehrvec.pipeline.disclosure import count
+from ehrvec.pipeline.engine import WHOLE, Files, Job, Plan, Tree, Work, add_up, bucket_file, job
+from ehrvec.sql import Sql, parameters
+
 _ROW_COUNTS = "tables/counts/row_counts"
 
 
@@ -77,6 +87,8 @@ def run_steps(database: Database, steps: Sequence[Sql]) -> Tree:
             database.execute(f"CREATE TEMP VIEW {step.name} AS {kept}")
         else:
             # Only speed depends on this guess: a step that several others read is computed once.
-            readers = [later for later in steps[position + 1 :] if re.search(rf"(FROM|JOIN)\s+{step.name}\b", later.text)]
+            readers = [
+                later for later in steps[position + 1 :] if re.search(rf"(FROM|JOIN)\s+{step.name}\b", later.text)
+            ]
             database.create(step, stored=len(readers) > 1)
     return add_up(counted)

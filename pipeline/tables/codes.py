@@ -1,16 +1,11 @@
 """Names and groups for codes, and the tokens that stand for them."""
 
 from ehrvec.pipeline.disclosure import number
+from ehrvec.pipeline.engine import Check, Job, Output, Plan, Tree, Work, stage
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.training.exported import ROLLUPS, frozen_model, is_validated
-from ehrvec.pipeline.sources.stages import extract, reference
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import WHOLE, Output
-from ehrvec.pipeline.engine.stage import Check, Job, Plan, copying, stage
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.pipeline.tables.common import events, splits
+from ehrvec.pipeline.records import NONE, CodeCounts, RollupCounts
 from ehrvec.pipeline.tables.chains import by_bucket, whole
-from ehrvec.sql import source_sql
+from ehrvec.sql import Sql
 
 _STEPS = "used packages concepts maps_to named ccs_groups athena_drugs products fda_drugs codes"
 

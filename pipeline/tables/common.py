@@ -1,25 +1,20 @@
 """The common tables, which look the same whatever the source."""
 
-from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, number
-from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.training.exported import frozen_model, info_of, patients_fingerprint
-from ehrvec.pipeline.sources.stages import extract, reference
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Output
-from ehrvec.pipeline.engine.stage import Check, Job, Plan, stage
-from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, number
+from ehrvec.pipeline.engine import Check, Job, Output, Plan, Tree, Work, stage
+from ehrvec.pipeline.errors import CheckFailedError
+from ehrvec.pipeline.records import PatientCounts, PeriodCounts, Statistics, StayCounts, VisitCounts, rows_of
 from ehrvec.pipeline.tables.chains import by_bucket
-from ehrvec.sql import source_sql
+from ehrvec.sql import Sql
 
 MOST_LOST, MOST_UNCLASSIFIED = 0.05, 0.01
 FEW_ROWS = 40
 FEW_DROPPED = Check(
     "few_rows_are_lost", "At most 5% of a table's rows are dropped, or lack what results rest on.", blocking=False
 ).only_if(lambda plan, table: Statistics.of(table).row_counts)
-CLASSIFIED = Check("long_visits_are_classified", "At most 1% more stays may hide under unknown visit concepts.").only_if(
-    lambda plan, table: plan.source.visit_concepts
-)
+CLASSIFIED = Check(
+    "long_visits_are_classified", "At most 1% more stays may hide under unknown visit concepts."
+).only_if(lambda plan, table: plan.source.visit_concepts)
 SOME_STAYS = Check("some_visits_are_inpatient", "Some visits count as stays.", blocking=False)
 # Repairs that change results when there are many. Others, such as a missing day of birth, are routine.
 _GRAVE = ("ends on its first day", "unknown visit", "no sex")
@@ -49,7 +44,15 @@ def patients(plan: Plan) -> list[Job]:
     return by_bucket(plan, steps, "subject_id", [Sql("tables/counts/patients")])
 
 
-@stage("extract", "reference", "patients", settings=("stays",), record=VisitCounts, checks=(FEW_DROPPED,), validate=_warn_of_losses)
+@stage(
+    "extract",
+    "reference",
+    "patients",
+    settings=("stays",),
+    record=VisitCounts,
+    checks=(FEW_DROPPED,),
+    validate=_warn_of_losses,
+)
 def visits(plan: Plan) -> list[Job]:
     """One row a visit or admission, with a usable end and whether it is inpatient."""
     steps = [*plan.source.steps("recorded_visits"), Sql("tables/visits", drops_rows=True)]
@@ -80,7 +83,9 @@ def _validate_stays(plan: Plan, work: Work, table: Output) -> Tree:
 @stage("visits", record=StayCounts, checks=(CLASSIFIED, SOME_STAYS), validate=_validate_stays)
 def stays(plan: Plan) -> list[Job]:
     """One row a hospital stay: inpatient visits that overlap or share a day, as one."""
-    steps, counts = ([Sql(f"{folder}/possible_stays"), Sql(f"{folder}/stays")] for folder in ("tables", "tables/counts"))
+    steps, counts = (
+        [Sql(f"{folder}/possible_stays"), Sql(f"{folder}/stays")] for folder in ("tables", "tables/counts")
+    )
     return by_bucket(plan, steps, "ALL", counts, emergency_lead_days=plan.source.emergency_lead_days)
 
 

@@ -1,14 +1,11 @@
 """The sets of codes that the embeddings learn from."""
 
 from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.engine import Check, Job, Output, Plan, Tree, Work, stage
+from ehrvec.pipeline.engine.stage import Validator
 from ehrvec.pipeline.errors import CheckFailedError
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Output
-from ehrvec.pipeline.engine.stage import Check, Job, Plan, Review, stage
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.pipeline.tables.codes import TOKENS, rollups
-from ehrvec.pipeline.tables.common import events, stays
-from ehrvec.pipeline.tables.chains import by_bucket
+from ehrvec.pipeline.tables.chains import by_bucket, token_steps
+from ehrvec.sql import Sql
 
 MOST_CODES = 5_000
 BOUNDED = Check("contexts_are_bounded", f"No context holds more than {MOST_CODES:,} codes.")

@@ -2,7 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
 import scipy
+from numpy.typing import NDArray
+
+from ehrvec.models.embedding.pairs import pair_counts
+from ehrvec.pipeline.database import Database, connect
+from ehrvec.pipeline.engine import Files, Plan, Work
+from ehrvec.pipeline.matrices import token_matrix
+from ehrvec.pipeline.settings.learning import Embedding
+from ehrvec.sql import Sql
 
 if TYPE_CHECKING:
     from ehrvec.models.skipgram import SkipGram
@@ -82,5 +98,3 @@ def _contexts(work: Work, corpus: Corpus, tokens: pa.Array) -> tuple[pa.Table, s
     with corpus.opened(work) as database:
         table = database.arrow("SELECT * FROM training_contexts")
     return table.drop_columns("codes"), token_matrix(table["codes"], tokens)
-
-

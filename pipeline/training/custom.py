@@ -1,9 +1,23 @@
 """Making a user's or a package's estimator into a risk model that is fitted like ehrvec's own."""
 
+import inspect
+import sys
+from dataclasses import replace
+from functools import cache
 from hashlib import sha256
+from pathlib import Path
 from runpy import run_path
+from typing import Any, NamedTuple
 
 import cloudpickle
+
+from ehrvec.models.classifier import Classifier
+from ehrvec.models.estimator import RiskModel
+from ehrvec.models.loading import registered_class
+from ehrvec.models.registry import BUILT_IN, registered
+from ehrvec.models.spec import ModelSpec
+from ehrvec.pipeline.engine.keys import code_digest
+from ehrvec.pipeline.errors import EhrvecError
 
 _PICKLE = "a scikit-learn estimator can be saved only as a pickle, which would run code when it is loaded"
 _UNREGISTERED = "its class is not registered by an installed package, and an exported model names no code to import"
@@ -30,7 +44,12 @@ def adapt(spec: ModelSpec, file: Path | None = None) -> Adapted:
         raise EhrvecError(f"Model {spec.name}: {named} cannot be used. {type(error).__name__}: {error}") from None
     module = target.__module__
     library = getattr(sys.modules.get(module.partition(".")[0]), "__version__", None)
-    code = [code_digest(module), code_digest(adapted.estimator.__module__), str(library), file and sha256(file.read_bytes()).hexdigest()]
+    code = [
+        code_digest(module),
+        code_digest(adapted.estimator.__module__),
+        str(library),
+        file and sha256(file.read_bytes()).hexdigest(),
+    ]
     return Adapted(adapted, not_saved, [sha256(pickled).hexdigest(), code])
 
 
@@ -58,7 +77,9 @@ def _as_risk_model(spec: ModelSpec, target: Any) -> tuple[ModelSpec, str | None]
             raise TypeError("Options go to a network's class, and this is an instance.")
         key = spec.name if registered().get(spec.name) is spec else None
         options = {"network": target, "options": options, "registered_as": key}
-        return replace(spec, estimator=CustomNetwork, options=options, settings=("training",)), None if key else _UNREGISTERED
+        return replace(
+            spec, estimator=CustomNetwork, options=options, settings=("training",)
+        ), None if key else _UNREGISTERED
     if issubclass(kind, RiskModel):
         given = {} if kind is target else target.get_params()
         options = {name: given[name] for name in given.keys() - {"vectors", "groups", "random_state"}} | options

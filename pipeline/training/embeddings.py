@@ -1,6 +1,21 @@
 """The two embeddings."""
 
+from functools import partial
 from math import ceil
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.disclosure import count, number
+from ehrvec.pipeline.engine import WHOLE, Files, Job, Plan, Skip, Tree, Work, job, seed_for, stage
+from ehrvec.pipeline.matrices import vector_column
+from ehrvec.pipeline.records import EmbeddingFit, SplitCounts, rows_of
+from ehrvec.pipeline.training.corpora import Corpus, EmbeddingInputs, treatment_inputs, visit_inputs
+from ehrvec.sql import Sql
 
 VECTORS = "vectors.txt"
 _TOKEN_USE, _VOCABULARY = Sql("training/token_use"), Sql("training/vocabulary")

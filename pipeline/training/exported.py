@@ -1,22 +1,22 @@
 """An exported model's folder. Nothing in it is code, or is run."""
 
 import json
-import shutil
-from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.settings.learning import ModelName
-from ehrvec.pipeline.settings.section import Format
-from ehrvec.pipeline.settings.study import Codes, Split, Stays
-from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Tree, copying, stage
 from ehrvec.pipeline.engine.disk import replace_text
-from ehrvec.pipeline.engine.manifest import Tree, Record, digest, sha256
-from ehrvec.pipeline.engine.output import Output
-from ehrvec.pipeline.engine.stage import Job, Plan, job, stage
-from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.engine.manifest import Record, digest, sha256
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.features.features import FEATURE_FILES
+from ehrvec.pipeline.records import ExtractRead, Statistics
+from ehrvec.pipeline.settings import Settings, parse_settings
+from ehrvec.pipeline.settings.models import MODEL_NAME
+from ehrvec.pipeline.settings.recorded import FORMAT_1_PLANNED
+from ehrvec.pipeline.sources.registry import sources
 
 FORMAT_VERSION = 2
 INFO = "model.json"

@@ -1,6 +1,18 @@
 """Saying why a fit failed, without quoting the data."""
 
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 import scipy
+
+from ehrvec.models.errors import FitError
+from ehrvec.models.estimator import RiskModel
+from ehrvec.models.samples import Samples
+from ehrvec.pipeline.errors import EhrvecError
 
 _MADE_UP_SAMPLES = 200
 

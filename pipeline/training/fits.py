@@ -1,8 +1,28 @@
 """One fit of a risk model: making it, and its files."""
 
-import scipy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
-from ehrvec.pipeline.features.stored import SPLITS
+import numpy as np
+import pyarrow as pa
+import scipy
+from numpy.typing import NDArray
+
+from ehrvec.models.errors import FitError
+from ehrvec.models.estimator import Labelled, RiskModel, cross_entropy
+from ehrvec.models.samples import Samples
+from ehrvec.models.spec import ModelSpec
+from ehrvec.models.statistics.thresholds import THRESHOLDS
+from ehrvec.models.tuning import trial_settings
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, rounded_count
+from ehrvec.pipeline.engine import Files, Outputs, Tree, Work
+from ehrvec.pipeline.engine.manifest import Record
+from ehrvec.pipeline.features.features import FEATURE_FILES, Features
+from ehrvec.pipeline.features.stored import load_features
+from ehrvec.pipeline.records import SPLITS
+from ehrvec.pipeline.settings.learning import Threshold
+from ehrvec.pipeline.training.failures import explaining_failure
 
 
 class Summary(Record):
@@ -12,7 +32,9 @@ class Summary(Record):
     history: list[dict[str, float]]
 
     @classmethod
-    def of(cls, risk: NDArray[np.float32], labels: NDArray[np.bool_], rule: Threshold, history: list[dict[str, float]]) -> Self:
+    def of(
+        cls, risk: NDArray[np.float32], labels: NDArray[np.bool_], rule: Threshold, history: list[dict[str, float]]
+    ) -> Self:
         """From the validation samples."""
         logits = scipy.special.logit(risk.astype(np.float64).clip(1e-7, 1 - 1e-7))
         loss = cross_entropy(logits, labels) if labels.any() and not labels.all() else None
@@ -80,7 +102,9 @@ class TrainingData:
     @property
     def _kept(self) -> NDArray[np.bool_]:
         vocabulary = self._whole.vocabulary
-        return vocabulary["patients"].to_numpy() >= FEWEST_PATIENTS if self.for_sharing else np.ones(len(vocabulary), bool)
+        return (
+            vocabulary["patients"].to_numpy() >= FEWEST_PATIENTS if self.for_sharing else np.ones(len(vocabulary), bool)
+        )
 
     def fit(self, work: Work, name: str, estimator: RiskModel) -> Fit:
         """Fit on training patients, and choose the threshold on validation patients. Test patients are not read."""

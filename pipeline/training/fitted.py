@@ -1,5 +1,28 @@
 """Saved fits, and all that goes with one when it is applied to other samples."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ehrvec.models.ensemble import Ensemble
+from ehrvec.models.loading import load_model
+from ehrvec.models.registry import ENSEMBLE
+from ehrvec.models.samples import Samples
+from ehrvec.pipeline.database import Database
+from ehrvec.pipeline.disclosure import count
+from ehrvec.pipeline.engine import Files, Output, Outputs, Tree, Work, bucket_file
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.features.features import FEATURE_FILES, Features
+from ehrvec.pipeline.features.stored import as_samples
+from ehrvec.pipeline.records import ExtractRead, ModelFits
+from ehrvec.pipeline.settings.recorded import recorded_settings
+from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.training.exported import FIT_FILES, ROLLUPS, FrozenModel
+from ehrvec.pipeline.training.fits import Fit, Summary, TrainingData, fit_files
+
 
 def load_fit(files: Files) -> Fit:
     weights, summary = files.paths
@@ -31,11 +54,20 @@ class FittedModel:
         """The first repeat."""
         refuse_unsaved(outputs[name])
         files = outputs["bundle"].files(*FEATURE_FILES), outputs[name].files(*fit_files(0)), outputs["rollups"].table()
-        return cls(name, recorded_settings(outputs).task, ExtractRead.of(outputs).synthetic, outputs[name].manifest.version, *files)
+        return cls(
+            name,
+            recorded_settings(outputs).task,
+            ExtractRead.of(outputs).synthetic,
+            outputs[name].manifest.version,
+            *files,
+        )
 
     @classmethod
     def of_export(cls, frozen: Output) -> Self:
-        info, files = FrozenModel.of(frozen).info, (frozen.files(*names) for names in (FEATURE_FILES, FIT_FILES, [ROLLUPS]))
+        info, files = (
+            FrozenModel.of(frozen).info,
+            (frozen.files(*names) for names in (FEATURE_FILES, FIT_FILES, [ROLLUPS])),
+        )
         return cls(info.model, info.settings.task, info.synthetic, frozen.manifest.version, *files)
 
     @cached_property

@@ -1,5 +1,30 @@
 """Predictions that were made elsewhere, as a model."""
 
+import hashlib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.disclosure import rounded
+from ehrvec.pipeline.engine import WHOLE, Files, Job, Plan, Stage, Tree, Work, job
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.features.stored import sample_rows
+from ehrvec.pipeline.records import SPLITS, ExtractRead, ModelFits
+from ehrvec.pipeline.settings.learning import Threshold
+from ehrvec.pipeline.sources.raw_tables import Column, RawTable
+from ehrvec.pipeline.sources.reading.fingerprints import fingerprint
+from ehrvec.pipeline.sources.reading.locations import Location, Locations
+from ehrvec.pipeline.sources.reading.tables import read_table
+from ehrvec.pipeline.sources.reading.text_files import Conventions
+from ehrvec.pipeline.sources.stages import own_conventions, own_file
+from ehrvec.pipeline.training.fits import Summary, fit_files, risks_file
+from ehrvec.sql import Sql
+
 _NOT_SAVED = "it is a table of predictions, and ehrvec has no model behind them"
 _SELECT = Sql("training/own_predictions")
 _TABLE = RawTable(
@@ -80,7 +105,9 @@ def _fault(given: pa.Table, splits: dict[str, pa.Table]) -> str | None:
         return f"repeat a sample in {rounded(repeated)} rows. Keep one row a sample, of one model."
     held = {split: np.isin(rows["sample_id"].to_numpy(), ids) for split, rows in splits.items()}
     if others := len(ids) - sum(int(found.sum()) for found in held.values()):
-        return f"hold {rounded(others)} samples that are not in the cohort. Make them for the rows of the table `cohort`."
+        return (
+            f"hold {rounded(others)} samples that are not in the cohort. Make them for the rows of the table `cohort`."
+        )
     for split, found in held.items():
         if not found.all() and (split == "test" or found.any()):
             way_out = "Give a risk for each" + ("." if split == "test" else ", or leave out that split.")

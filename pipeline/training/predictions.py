@@ -1,5 +1,18 @@
 """Every fitted model's risk for every sample."""
 
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ehrvec.pipeline.disclosure import count
+from ehrvec.pipeline.engine import Files, Job, Output, Plan, Skip, Stage, Tree, Work, job, stage
+from ehrvec.pipeline.features.stored import sample_rows
+from ehrvec.pipeline.records import SPLITS, ModelFits, Predicted, Statistics, rows_of
+from ehrvec.pipeline.training.fits import Summary, fit_files, risks_file
+
 MEDS = "_meds"
 
 

@@ -1,5 +1,21 @@
 """Tuning, one stage a risk model with one job a repeat, and the ensemble. Built-in and users' models take one path."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ehrvec.models.registry import BUILT_IN, ENSEMBLE, registered
+from ehrvec.models.spec import ModelSpec
+from ehrvec.pipeline.engine import Job, Output, Plan, Skip, Stage, Tree, Work, job, seed_for, stage
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.records import ModelFits, Tuned
+from ehrvec.pipeline.settings.models import CustomModel, Models
+from ehrvec.pipeline.sources.stages import own_file
+from ehrvec.pipeline.training.custom import adapt
+from ehrvec.pipeline.training.fits import Candidate, TrainingData, fit_files, fit_repeat, run_trial
+from ehrvec.pipeline.training.fitted import fit_ensemble
+from ehrvec.pipeline.training.own_predictions import predictions_stage
+
 NOT_LISTED = "not listed in models.fit"
 _FIT_FROM = ("bundle", "features")
 
@@ -11,7 +27,9 @@ def model_stages(models: Models) -> list[Stage]:
         raise EhrvecError(f"models.custom: {min(taken)} is the name of a registered model. Choose another.")
     if unknown := [name for name in models.fit if name not in registered() and name not in models.custom]:
         known = ", ".join([*registered(), *models.custom])
-        raise EhrvecError(f"models.fit: there is no model {unknown[0]!r}. Choose from {known}, or add it to models.custom.")
+        raise EhrvecError(
+            f"models.fit: there is no model {unknown[0]!r}. Choose from {known}, or add it to models.custom."
+        )
     specs |= {name: _custom_spec(name, own) for name, own in models.custom.items() if own.predictions is None}
     imported = [predictions_stage(name) for name in models.custom if name not in specs]
     return [_tuning_stage(specs), *map(_model_stage, specs.values()), *imported, _ensemble_stage(tuple(specs))]
@@ -34,7 +52,9 @@ def _candidate(plan: Plan, spec: ModelSpec) -> tuple[Candidate, object]:
     """With what identifies its code."""
     own = plan.settings.models.custom.get(spec.name)
     spec, not_saved, identity = adapt(spec, own.file if own else None)
-    settings = {key: value for name in spec.settings for key, value in getattr(plan.settings, name).model_dump().items()}
+    settings = {
+        key: value for name in spec.settings for key, value in getattr(plan.settings, name).model_dump().items()
+    }
     return Candidate(spec, settings, TrainingData.of(plan, plan.settings.evaluation.threshold), not_saved), identity
 
 
@@ -63,10 +83,14 @@ def _tuning_stage(specs: Mapping[str, ModelSpec]) -> Stage:
     return tuning
 
 
-def _fits_stage(spec: ModelSpec, plan_fits: Callable[[Plan], list[Job]], deps: tuple[str, ...], *sections: str) -> Stage:
+def _fits_stage(
+    spec: ModelSpec, plan_fits: Callable[[Plan], list[Job]], deps: tuple[str, ...], *sections: str
+) -> Stage:
     kinds = ("pytorch" if spec.is_network else "python",)
     settings = ("models", "evaluation", *sections)
-    return Stage(spec.name, spec.description, plan_fits, deps, settings, ModelFits, kinds, parallel=False, kept_as="fit")
+    return Stage(
+        spec.name, spec.description, plan_fits, deps, settings, ModelFits, kinds, parallel=False, kept_as="fit"
+    )
 
 
 def _model_stage(spec: ModelSpec) -> Stage:
@@ -75,7 +99,9 @@ def _model_stage(spec: ModelSpec) -> Stage:
             raise Skip(NOT_LISTED)
         (candidate, identity), tuned = _candidate(plan, spec), Tuned.of(plan).chosen.get(spec.name, {})
         seeds = [seed_for(plan.settings.seed, spec.name, repeat) for repeat in range(plan.settings.models.repeats)]
-        jobs = [job(f"repeat {repeat}", fit_repeat, candidate, tuned, repeat, seed) for repeat, seed in enumerate(seeds)]
+        jobs = [
+            job(f"repeat {repeat}", fit_repeat, candidate, tuned, repeat, seed) for repeat, seed in enumerate(seeds)
+        ]
         return [replace(one, also_keyed_by=identity) for one in jobs]
 
     # Whether another's estimator is a network is known only once it is imported.
@@ -92,7 +118,13 @@ def _ensemble_stage(names: tuple[str, ...]) -> Stage:
             raise Skip("an ensemble needs two other models that can be saved")
         data = TrainingData.of(plan, plan.settings.evaluation.threshold)
         return [
-            job(f"repeat {repeat}", fit_ensemble, {name: plan[name].files(*fit_files(repeat)) for name in members}, data, repeat)
+            job(
+                f"repeat {repeat}",
+                fit_ensemble,
+                {name: plan[name].files(*fit_files(repeat)) for name in members},
+                data,
+                repeat,
+            )
             for repeat in range(plan.settings.models.repeats)
         ]
 

@@ -13,8 +13,8 @@ from builds import Build
 from product.commands import free_port, serving
 
 from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.engine import Skip, Stage, job
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.engine.stage import Skip, Stage, job
 from ehrvec.pipeline.synth import write_extract
 
 distributed = pytest.importorskip("distributed")

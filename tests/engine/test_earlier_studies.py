@@ -15,13 +15,12 @@ from operation.sites import QUICK, Site, rewritten
 from product.commands import ehrvec
 
 from ehrvec.assets import build_definitions, materialize
-from ehrvec.pipeline import study
-from ehrvec.pipeline.graph import STAGES
-from ehrvec.pipeline.queries import export
-from ehrvec.pipeline.settings import parse_settings
 from ehrvec.pipeline.engine import building, earlier
 from ehrvec.pipeline.engine.folder import IDENTITY, earlier_studies, read_identity
-from ehrvec.pipeline.engine.output import out_of_date, read_outputs, recorded_settings
+from ehrvec.pipeline.engine.output import out_of_date, read_outputs
+from ehrvec.pipeline.queries import export
+from ehrvec.pipeline.settings import parse_settings
+from ehrvec.pipeline.settings.recorded import recorded_settings
 
 WINDOW = {"task": {"window_days": 30}}
 

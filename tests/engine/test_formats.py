@@ -8,13 +8,13 @@ import pytest
 from format_samples import ANSWERS, MODELS, SAMPLES, output_answers, risks
 from gensim.models import KeyedVectors
 
+from ehrvec.pipeline.engine import folder
+from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.sources import frozen
-from ehrvec.pipeline.training.fits import Fit, fit_files
 from ehrvec.pipeline.queries import export, neighbours
 from ehrvec.pipeline.report.summary import closing_lines
-from ehrvec.pipeline.engine import folder
-from ehrvec.pipeline.engine.output import read_outputs, recorded_settings
+from ehrvec.pipeline.settings.recorded import recorded_settings
+from ehrvec.pipeline.training.fits import Fit, fit_files
 
 
 def unpacked(name, target):

@@ -7,11 +7,9 @@ from builds import SMALL_MODELS, Build
 from extracts import write_tables
 from filelock import FileLock
 
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.graph import STAGES
 from ehrvec.pipeline.engine import staging
 from ehrvec.pipeline.engine.output import read_outputs
-from ehrvec.sql import read_sql
+from ehrvec.pipeline.errors import EhrvecError
 
 TABLES = ["daily_contexts", "visit_contexts", "visit_windows"]
 BUCKETS = {"compute": {"buckets": 4}}

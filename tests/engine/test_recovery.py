@@ -9,12 +9,10 @@ import pytest
 from builds import Build
 from extracts import write_tables
 
-from ehrvec.pipeline import study
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.graph import STAGES
-from ehrvec.pipeline.settings import parse_settings
 from ehrvec.pipeline.engine import building, staging
-from ehrvec.pipeline.engine.faults import file_faults
+from ehrvec.pipeline.engine.disk import file_faults
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.settings import parse_settings
 
 HOLDER = """
 import sys

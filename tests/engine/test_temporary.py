@@ -12,9 +12,9 @@ from extracts import write_tables
 from product.commands import BIN, ehrvec
 
 from ehrvec.assets import materialize
+from ehrvec.pipeline.engine.work import no_progress
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.temporary import clear_abandoned, private_folder
-from ehrvec.pipeline.engine.work import no_progress
 
 HOLDER = """
 import signal, sys

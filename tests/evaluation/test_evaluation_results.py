@@ -9,12 +9,11 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from ehrvec.pipeline.disclosure import NOT_ESTIMABLE, WITHHELD, exact, shareable
-from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.analysis.evaluation.results import evaluate
 from ehrvec.pipeline.analysis.evaluation.verdict import validation_auroc
-from ehrvec.pipeline.engine.output import Files
-from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.disclosure import NOT_ESTIMABLE, WITHHELD, exact, shareable
+from ehrvec.pipeline.engine import Files, Work
+from ehrvec.pipeline.errors import EhrvecError
 
 pytestmark = pytest.mark.filterwarnings("error")
 

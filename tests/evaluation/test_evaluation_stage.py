@@ -6,9 +6,9 @@ import pytest
 from builds import SMALL_MODELS, Build
 from sklearn.metrics import roc_auc_score
 
+from ehrvec.pipeline.analysis.evaluation.stages import evaluation
+from ehrvec.pipeline.analysis.evaluation.verdict import RESULTS
 from ehrvec.pipeline.disclosure import exact
-from ehrvec.pipeline.analysis.evaluation.stages import RESULTS, evaluation, read_results
-from ehrvec.pipeline.graph import with_upstream
 
 SETTINGS = SMALL_MODELS | {"models": {"fit": ["lr"]}, "evaluation": {"bootstrap_draws": 100}}
 

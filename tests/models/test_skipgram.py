@@ -7,10 +7,10 @@ from scipy.sparse import csr_array
 from torch.nn.functional import logsigmoid
 
 from ehrvec.models import skipgram
-from ehrvec.models.errors import FitError
 from ehrvec.models.embedding.pairs import pair_counts, skipgram_loss
-from ehrvec.models.skipgram import SkipGram
 from ehrvec.models.embedding.skipgram_gradient import SkipGramGradient
+from ehrvec.models.errors import FitError
+from ehrvec.models.skipgram import SkipGram
 from ehrvec.models.word2vec import GensimSkipGram
 
 CODES, TOPICS = 300, 30

@@ -9,7 +9,6 @@ from extracts import write_tables
 
 from ehrvec.pipeline.operation.backlog import backlog
 from ehrvec.pipeline.operation.builds import BuildsFolder
-from ehrvec.pipeline.operation.rebuilding import rebuild
 from ehrvec.pipeline.settings import parse_settings
 
 QUICK = {

@@ -6,7 +6,6 @@ from operation.sites import QUICK, Site, rewritten
 from sklearn.metrics import roc_auc_score
 
 from ehrvec.pipeline.analysis.comparison import alarms
-from ehrvec.pipeline.operation import rebuilding
 from ehrvec.pipeline.engine.output import out_of_date
 
 

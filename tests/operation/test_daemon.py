@@ -22,7 +22,9 @@ def until(condition, seconds=180):
     raise TimeoutError
 
 
-def test_under_the_daemon_a_slow_copy_is_built_once_a_broken_one_is_not_and_a_mended_one_is(tmp_path, reused_build, capfd):
+def test_under_the_daemon_a_slow_copy_is_built_once_a_broken_one_is_not_and_a_mended_one_is(
+    tmp_path, reused_build, capfd
+):
     site = Site(tmp_path, {"reuse": reused_build}, quiet_minutes=0.1, poll_seconds=1, attempts=2)
     (tmp_path / "site.yaml").write_text(yaml.safe_dump(site.settings.model_dump(mode="json", exclude_unset=True)))
     port = free_port()

@@ -9,8 +9,8 @@ from operation.sites import Site, cut_short, rewritten
 
 from ehrvec.assets import build_definitions, materialize
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.opening import open_builder
+from ehrvec.pipeline.settings import Settings
 
 SIDE_BY_SIDE = [dg.AssetKey(["cdm", "monthly", name]) for name in ("extract", "reference")]
 
@@ -31,7 +31,9 @@ def hospital(folder, reused_build):
         write_tables(folder / "omop", "omop")
 
     def study(name):
-        return Settings(source=folder / name, out=folder / f"{name}-out", reuse=reused_build, rebuilds={"cron": "0 2 * * *"})
+        return Settings(
+            source=folder / name, out=folder / f"{name}-out", reuse=reused_build, rebuilds={"cron": "0 2 * * *"}
+        )
 
     return dg.Definitions.merge(
         dg.Definitions(assets=[delivery], executor=dg.multiprocess_executor.configured({"max_concurrent": 2})),
@@ -66,7 +68,11 @@ def test_a_mimic_and_an_omop_study_both_build_once_their_upstream_has_delivered(
 def test_steps_in_processes_of_their_own_share_the_output_folder(tmp_path, reused_build, instance):
     write_tables(tmp_path / "omop", "omop")
     job = dg.build_reconstructable_job(
-        "operation.test_deployment", "hospital_job", (str(tmp_path), str(reused_build)), None, str(Path(__file__).parents[1])
+        "operation.test_deployment",
+        "hospital_job",
+        (str(tmp_path), str(reused_build)),
+        None,
+        str(Path(__file__).parents[1]),
     )
     with dg.execute_job(job, instance) as result:
         assert {event.asset_key for event in result.get_asset_materialization_events()} == set(SIDE_BY_SIDE)

@@ -9,10 +9,8 @@ from extracts import write_tables
 from operation.sites import Site, cut_short
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.operation import rebuilding
 from ehrvec.pipeline.operation.backlog import backlog
 from ehrvec.pipeline.operation.builds import BuildsFolder
-from ehrvec.pipeline.queries.builds import open_build
 
 
 @pytest.fixture(autouse=True)

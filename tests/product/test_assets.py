@@ -7,10 +7,9 @@ from extracts import write_tables
 
 from ehrvec.assets import build_definitions
 from ehrvec.assets import definitions as asset_definitions
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.graph import STAGES
-from ehrvec.pipeline.settings import Settings, parse_settings
 from ehrvec.pipeline.engine.output import read_outputs
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.settings import Settings, parse_settings
 
 
 def execute(settings, select, run_config=None):
@@ -132,7 +131,9 @@ def test_a_check_that_does_not_apply_has_no_result(tmp_path, reused_build, monke
     checks = (first.only_if(lambda plan, built: built.statistics["format"] == "mimic3"), *others)
     monkeypatch.setitem(STAGES, "extract", replace(STAGES["extract"], checks=checks))
     for format, expected in [("mimic3", True), ("omop", None)]:
-        settings = Settings(source=write_tables(tmp_path / format, format), out=tmp_path / f"{format}-out", reuse=reused_build)
+        settings = Settings(
+            source=write_tables(tmp_path / format, format), out=tmp_path / f"{format}-out", reuse=reused_build
+        )
         for _ in ("built", "up to date"):
             run = execute(settings, "*patients")
             assert results(run).get(("extract", first.name)) is expected

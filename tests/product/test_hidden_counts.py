@@ -7,10 +7,10 @@ import solver
 from builds import SMALL_MODELS, Build
 from safetensors import safe_open
 
+from ehrvec.pipeline.engine import Work
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.queries import export
 from ehrvec.pipeline.report.rendering import render
-from ehrvec.pipeline.engine.work import Work
 from ehrvec.pipeline.synth import write_extract
 
 SETTINGS = SMALL_MODELS | {"models": {"fit": ["lr", "boosting", "utilisation", "mlp", "ensemble"]}}

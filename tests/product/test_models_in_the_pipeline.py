@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from builds import SMALL_MODELS, Build
 
-from ehrvec.models.registry import CATALOGUE, TITLES
+from ehrvec.pipeline.analysis.scoring.case_mix import TITLES
 from ehrvec.pipeline.report.table import ReportTable
 from ehrvec.pipeline.report.verdict import verdict
 from ehrvec.pipeline.settings import Settings

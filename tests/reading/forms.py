@@ -7,7 +7,6 @@ from functools import partial
 import duckdb
 import pandas as pd
 
-from ehrvec.pipeline.sources.raw_tables import TABLES
 from ehrvec.pipeline.sources.recognising import recognise
 
 

@@ -10,7 +10,7 @@ from reading.forms import text_tables
 from ehrvec.pipeline import database
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.queries import similar
-from ehrvec.pipeline.queries.builds import PatientIds, open_build
+from ehrvec.pipeline.queries.builds import PatientIds
 from ehrvec.pipeline.synth import write_extract
 
 IDS = ["007", "12e4", "7", "99999999999999999999", "P-1866e", "p-1866e"]

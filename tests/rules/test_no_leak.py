@@ -13,7 +13,7 @@ from extracts import day
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ehrvec.pipeline.features.fitted import Features
+from ehrvec.pipeline.features.features import Features
 
 START = "2010-01-01"
 PATIENTS = range(6)

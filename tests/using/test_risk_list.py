@@ -11,9 +11,9 @@ from product.commands import ehrvec
 
 from ehrvec import assets
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.training.exported import read_model_info, write_model_info
 from ehrvec.pipeline.queries import explain
 from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.training.exported import read_model_info, write_model_info
 
 END = "2015-12-31"
 

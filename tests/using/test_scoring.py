@@ -14,14 +14,14 @@ from safetensors.numpy import load_file
 
 from ehrvec.assets import predict, validate
 from ehrvec.models.loading import load_model
+from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.training.exported import read_model_info
-from ehrvec.pipeline.training.fits import TrainingData
 from ehrvec.pipeline.queries import explain, export
 from ehrvec.pipeline.queries.explanation import contribution_format
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.synth import write_extract
+from ehrvec.pipeline.training.exported import read_model_info
+from ehrvec.pipeline.training.fits import TrainingData
 
 
 def stored(built, model):

@@ -2,9 +2,8 @@
 
 from math import sqrt
 
+from ehrvec.pipeline.engine import Check, Tree
 from ehrvec.pipeline.settings.operation import Alarm
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.stage import Check
 from ehrvec.pipeline.tokens import KINDS
 
 # Neither blocks: the build is sound in itself, and its report is what explains the alarm.

@@ -1,10 +1,12 @@
 """Two extracts side by side: their sizes and their codes."""
 
-from ehrvec.pipeline.analysis.comparison.previous import Outputs, best_model
+from ehrvec.pipeline.analysis.comparison.previous import best_model
 from ehrvec.pipeline.database import Database
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, Tagged, code, count, figure, number, row, share_of
-from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine import Outputs, Tree
+from ehrvec.pipeline.records import CohortCounts, Evaluated, PatientCounts, StayCounts
 from ehrvec.pipeline.tokens import label
+from ehrvec.sql import Sql
 
 LISTED_CODES = 10
 _PAIRED, _MIX, _MOVED = (Sql(f"analysis/comparison/{name}") for name in ("paired_codes", "code_mix", "moved_codes"))

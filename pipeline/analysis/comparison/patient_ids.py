@@ -1,5 +1,13 @@
 """Whether an id means the same patient as in the previous extract."""
 
+from ehrvec.pipeline.analysis.comparison.alarms import ALARMS, renumbering
+from ehrvec.pipeline.analysis.comparison.previous import as_it_stands, previous_tables
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.disclosure import count
+from ehrvec.pipeline.engine import Files, Job, Plan, Tree, Work, job, stage
+from ehrvec.pipeline.records import Document, rows_of
+from ehrvec.sql import Sql
+
 _IDENTITIES = Sql("analysis/comparison/identities")
 
 

@@ -1,5 +1,15 @@
 """The build that this one is compared with: the folder that it reuses."""
 
+from contextlib import suppress
+from pathlib import Path
+
+from ehrvec.pipeline.engine import Job, Output, Outputs, Plan, Skip, copying
+from ehrvec.pipeline.engine.folder import read_identity
+from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest
+from ehrvec.pipeline.engine.output import NO_FILES, read_outputs
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.records import Evaluated, ExtractRead
+
 
 def previous_tables(plan: Plan, *names: str) -> dict[str, Output]:
     """Skips unless the reused folder has these, of another extract."""

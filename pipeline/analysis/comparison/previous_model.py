@@ -1,26 +1,24 @@
 """The previous build's model against this build's, on this build's test samples."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import pyarrow.parquet as pq
+import pyarrow as pa
 
 from ehrvec.models.statistics.bootstrap import Bootstrap
 from ehrvec.models.statistics.decisions import decision_thresholds
-from ehrvec.pipeline.analysis.comparison.previous import Outputs, best_model
+from ehrvec.pipeline.analysis.comparison.previous import best_model
 from ehrvec.pipeline.analysis.evaluation.measuring import measure_model
 from ehrvec.pipeline.analysis.evaluation.scored import Outcomes, Scored
 from ehrvec.pipeline.analysis.evaluation.verdict import gap
-from ehrvec.pipeline.training.exported import BUNDLE
-from ehrvec.pipeline.training.fits import Summary, fit_files
-from ehrvec.pipeline.features.known_codes import known_shares
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.disclosure import share_of
+from ehrvec.pipeline.engine import Files, Outputs, Plan, Tree, Work, add_up, seed_for
+from ehrvec.pipeline.features.known_codes import known_codes
+from ehrvec.pipeline.features.stages import care_steps, window_steps
+from ehrvec.pipeline.tables.chains import Chain, run_steps
+from ehrvec.pipeline.training.fitted import FittedModel
 from ehrvec.pipeline.training.predictions import predictions_file
-from ehrvec.pipeline.analysis.scoring.listing import FEATURE_STEPS
-from ehrvec.pipeline.analysis.scoring.stages import score_bucket
-from ehrvec.pipeline.engine.manifest import Tree, seed_for
-from ehrvec.pipeline.engine.output import Files, bucket_file, recorded_settings
-from ehrvec.pipeline.engine.stage import Plan, add_up
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.pipeline.tables.chains import Query, query
+from ehrvec.sql import Sql
 
 METRICS = ("auroc", "auprc", "sensitivity", "specificity", "observed", "mean_predicted", "calibration_slope")
 

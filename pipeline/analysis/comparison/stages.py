@@ -1,5 +1,14 @@
 """The stage that sets this build beside the previous one."""
 
+from ehrvec.pipeline.analysis.comparison.alarms import ALARMS, shift
+from ehrvec.pipeline.analysis.comparison.extracts import code_mix, headline
+from ehrvec.pipeline.analysis.comparison.previous import as_it_stands, previous_study
+from ehrvec.pipeline.analysis.comparison.previous_model import PreviousModel
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.disclosure import exact
+from ehrvec.pipeline.engine import Files, Job, Plan, Tree, Work, add_up, job, stage
+from ehrvec.pipeline.records import Document
+
 _TABLES = ("extract", "patients", "visits", "stays", "events", "codes", "cohort")
 
 

@@ -1,9 +1,10 @@
 """The table of patient characteristics, by side and by outcome."""
 
+from ehrvec.pipeline.analysis.evaluation.subgroups import level_name
 from ehrvec.pipeline.database import Database
-from ehrvec.pipeline.disclosure import Tagged, code, count, figure, row, share_of
-from ehrvec.pipeline.engine.manifest import Tree
-
+from ehrvec.pipeline.disclosure import count, figure, row, share_of
+from ehrvec.pipeline.engine import Tree
+from ehrvec.sql import Sql
 
 _STRATA, _QUARTILES, _LEVELS = (Sql(f"analysis/evaluation/{name}") for name in ("strata", "quartiles", "levels"))
 

@@ -14,10 +14,10 @@ from ehrvec.models.statistics.calibration import calibration_bins
 from ehrvec.models.statistics.decisions import at_thresholds, bands
 from ehrvec.models.statistics.estimates import Draws
 from ehrvec.models.statistics.weights import Floats, unweighted
-from ehrvec.pipeline.disclosure import FEWEST_FOR_RATES, count, figure, rounded_ratio, row
 from ehrvec.pipeline.analysis.evaluation.scored import Scored
 from ehrvec.pipeline.analysis.intervals import tagged
-from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.disclosure import FEWEST_FOR_RATES, count, figure, rounded_ratio, row
+from ehrvec.pipeline.engine import Tree
 
 MOST_STEPS = 40
 MOST_BINS, FEWEST_BINS, BINS_IF_FEW = 10, 3, 5

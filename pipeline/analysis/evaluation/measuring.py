@@ -12,12 +12,12 @@ from ehrvec.models.statistics.estimates import Draws
 from ehrvec.models.statistics.ranking import auroc, precision
 from ehrvec.models.statistics.recalibration import recalibration
 from ehrvec.models.statistics.weights import Floats, Measure, combined
-from ehrvec.pipeline.disclosure import for_rates
 from ehrvec.pipeline.analysis.evaluation.curves import curves
 from ehrvec.pipeline.analysis.evaluation.scored import Basis, Scored
 from ehrvec.pipeline.analysis.evaluation.subgroups import Subgroup
 from ehrvec.pipeline.analysis.intervals import tagged
-from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.disclosure import for_rates
+from ehrvec.pipeline.engine import Tree
 
 IN_SUBGROUPS = ("auroc", "sensitivity", "specificity", "observed", "mean_predicted")
 

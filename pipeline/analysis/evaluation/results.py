@@ -7,14 +7,12 @@ import pyarrow as pa
 
 from ehrvec.models.statistics.bootstrap import Bootstrap
 from ehrvec.models.statistics.decisions import decision_thresholds
-from ehrvec.pipeline.disclosure import Tagged, public, row
 from ehrvec.pipeline.analysis.evaluation.measuring import Measured, measure_model, net_benefit, over_repeats
 from ehrvec.pipeline.analysis.evaluation.scored import Outcomes, Scored
 from ehrvec.pipeline.analysis.evaluation.subgroups import subgroups
 from ehrvec.pipeline.analysis.evaluation.verdict import gap, verdict
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Files
-from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.disclosure import Tagged, public, row
+from ehrvec.pipeline.engine import Files, Tree, Work
 
 
 def evaluate(

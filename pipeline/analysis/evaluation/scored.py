@@ -9,11 +9,10 @@ import pyarrow.compute as pc
 
 from ehrvec.models.statistics.ranking import TOP_SHARES, lowest_in_top
 from ehrvec.models.statistics.weights import Flags, Floats, Indices
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, for_rates, rounded_ratio
-from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.analysis.intervals import Groups
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Files
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, for_rates, rounded_ratio
+from ehrvec.pipeline.engine import Files, Tree
+from ehrvec.pipeline.errors import EhrvecError
 
 RISK, FLAG = "predicted_boolean_probability", "predicted_boolean_value"
 

@@ -2,25 +2,29 @@
 
 import json
 
-from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.analysis.evaluation.characteristics import characteristics
 from ehrvec.pipeline.analysis.evaluation.results import evaluate
-from ehrvec.pipeline.analysis.evaluation.verdict import validation_auroc
-from ehrvec.pipeline.features.stages import features
-from ehrvec.pipeline.training.predictions import predictions, predictions_file
-from ehrvec.pipeline.engine.manifest import Tree, seed_for
-from ehrvec.pipeline.engine.output import Files
-from ehrvec.pipeline.engine.stage import Job, Plan, job, stage
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.pipeline.cohort.stages import cohort
-from ehrvec.pipeline.tables.common import patients
-from ehrvec.sql import read_sql
+from ehrvec.pipeline.analysis.evaluation.verdict import RESULTS, validation_auroc
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.engine import Files, Job, Plan, Tree, Work, job, seed_for, stage
+from ehrvec.pipeline.records import Evaluated, Predicted
+from ehrvec.pipeline.training.predictions import predictions_file
+from ehrvec.sql import Sql
 
 HEADLINE = ("auroc", "sensitivity", "specificity", "f2")
 _DESCRIBED, _TESTED = Sql("analysis/evaluation/described_samples"), Sql("analysis/evaluation/test_samples")
 
 
-@stage("predictions", "cohort", "patients", "features", settings=("seed", "evaluation"), record=Evaluated, kinds=("numpy", "duckdb"), kept_as="result")
+@stage(
+    "predictions",
+    "cohort",
+    "patients",
+    "features",
+    settings=("seed", "evaluation"),
+    record=Evaluated,
+    kinds=("numpy", "duckdb"),
+    kept_as="result",
+)
 def evaluation(plan: Plan) -> list[Job]:
     """Discrimination, calibration and net benefit on test patients and their subgroups, with 95% intervals."""
     predicted = Predicted.of(plan)
@@ -32,7 +36,9 @@ def evaluation(plan: Plan) -> list[Job]:
     return [job("all", _measure, fits, plan.tables("cohort", "patients", "features"), draws, seed, predicted.not_saved)]
 
 
-def _measure(work: Work, fits: dict[str, list[Files]], tables: dict[str, Files], draws: int, seed: int, not_saved: dict[str, str]) -> Tree:
+def _measure(
+    work: Work, fits: dict[str, list[Files]], tables: dict[str, Files], draws: int, seed: int, not_saved: dict[str, str]
+) -> Tree:
     with connect(work, tables) as database:
         database.create(_DESCRIBED)
         described = characteristics(database)
@@ -43,5 +49,3 @@ def _measure(work: Work, fits: dict[str, list[Files]], tables: dict[str, Files],
     (work.folder / RESULTS).write_text(json.dumps(results, allow_nan=False), encoding="utf-8")
     headline = {model: {name: metrics[name] for name in HEADLINE} for model, metrics in results["models"].items()}
     return {"test": results["test"], "models": headline, "verdict": results["verdict"], "not_saved": not_saved}
-
-

@@ -6,9 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ehrvec.models.statistics.weights import Flags
-from ehrvec.pipeline.disclosure import Tagged
-from ehrvec.pipeline.analysis.evaluation.characteristics import level_name
 from ehrvec.pipeline.analysis.evaluation.scored import Outcomes
+from ehrvec.pipeline.disclosure import Tagged, code
 
 
 @dataclass(frozen=True)

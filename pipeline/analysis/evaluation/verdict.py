@@ -8,11 +8,10 @@ import numpy as np
 from ehrvec.models.statistics.estimates import Draws
 from ehrvec.models.statistics.ranking import auroc
 from ehrvec.models.statistics.weights import unweighted
-from ehrvec.pipeline.disclosure import NOT_ESTIMABLE, Tagged, exact, figure
 from ehrvec.pipeline.analysis.evaluation.scored import RISK, Outcomes
 from ehrvec.pipeline.analysis.intervals import Groups, tagged
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Files
+from ehrvec.pipeline.disclosure import NOT_ESTIMABLE, Tagged, exact, figure
+from ehrvec.pipeline.engine import Files, Tree
 
 RESULTS = "results.json"
 """The file of the asset `evaluation` that has all its figures, still tagged."""

@@ -14,24 +14,18 @@ from numpy.typing import NDArray
 from ehrvec.models import attribution
 from ehrvec.models.faithfulness import faithfulness
 from ehrvec.models.samples import Samples
+from ehrvec.pipeline.analysis.explanations.reasons import CodeGroups, window_totals
+from ehrvec.pipeline.analysis.intervals import PatientMeans
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, code, count, figure, row
-from ehrvec.pipeline.analysis.explanations.reasons import window_totals
-from ehrvec.pipeline.training.exported import BUNDLE
-from ehrvec.pipeline.features.fitted import Features
-from ehrvec.pipeline.features.stages import as_samples, bundle, features
-from ehrvec.pipeline.training.fits import Fit, fit_files
-from ehrvec.pipeline.training.stages import MODELS
-from ehrvec.pipeline.analysis.patient_means import PatientMeans
+from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Tree, Work, job, seed_for, stage
+from ehrvec.pipeline.features.features import FEATURE_FILES, Features
+from ehrvec.pipeline.features.stored import as_samples
+from ehrvec.pipeline.records import Document
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.engine.manifest import Tree, seed_for
-from ehrvec.pipeline.engine.output import Files
-from ehrvec.pipeline.engine.stage import Job, Plan, Skip, job, stage
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.pipeline.tables.codes import codes
-from ehrvec.pipeline.cohort.stages import cohort
-from ehrvec.pipeline.tables.common import events, stays
-from ehrvec.sql import read_sql
+from ehrvec.pipeline.training.fits import fit_files
+from ehrvec.pipeline.training.fitted import load_fit
+from ehrvec.sql import Sql
 
 MOST_SAMPLES = 1000
 REMOVED = 3
@@ -42,14 +36,28 @@ _SAMPLES = Sql("analysis/explanations/samples")
 _TABLES = ("features", "cohort", "stays", "events", "codes")
 
 
-@stage(*EXPLAINED, "bundle", *_TABLES, settings=("task", "evaluation", "seed"), record=Document, kinds=("pytorch",), runs_after_skips=True, parallel=False)
+@stage(
+    *EXPLAINED,
+    "bundle",
+    *_TABLES,
+    settings=("task", "evaluation", "seed"),
+    record=Document,
+    kinds=("pytorch",),
+    runs_after_skips=True,
+    parallel=False,
+)
 def explanations(plan: Plan) -> list[Job]:
     """The groups and windows that drive test patients' risks, and how faithful attention and contributions are."""
     fitted = [name for name in EXPLAINED if name in plan and not plan[name].skipped]
     if not fitted:
         raise Skip(plan["features"].skipped or "neither patient2vec nor retain is in models.fit")
     settings, seed = plan.settings, seed_for(plan.settings.seed, "explanations")
-    shared = plan["bundle"].files(*FEATURE_FILES), plan.tables(*_TABLES), settings.task, settings.evaluation.bootstrap_draws
+    shared = (
+        plan["bundle"].files(*FEATURE_FILES),
+        plan.tables(*_TABLES),
+        settings.task,
+        settings.evaluation.bootstrap_draws,
+    )
     return [job(name, _explain, name, plan[name].files(*fit_files(0)), *shared, seed) for name in fitted]
 
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ehrvec.models.attribution import contributions
 from ehrvec.models.samples import Samples
-from ehrvec.pipeline.features.fitted import Features
+from ehrvec.pipeline.engine import Progress
+from ehrvec.pipeline.features.features import Features
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.engine.work import Progress
 
 if TYPE_CHECKING:
     from ehrvec.models.estimator import RiskModel

@@ -1,9 +1,10 @@
 """The model card."""
 
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, interval, shown
-from ehrvec.pipeline.training.exported import ModelInfo
-from ehrvec.pipeline.sources.raw_tables import FORMAT_NAMES
+from ehrvec.models.registry import model_title
 from ehrvec.pipeline.analysis.scoring import case_mix
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, interval, shown
+from ehrvec.pipeline.sources.registry import source_title
+from ehrvec.pipeline.training.exported import ModelInfo
 
 _METRICS = {
     "auroc": "AUROC",

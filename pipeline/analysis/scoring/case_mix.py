@@ -1,7 +1,7 @@
 """Who the samples of one side are, in the few figures by which two extracts are compared."""
 
 from ehrvec.pipeline.disclosure import count, figure, share_of, shown, shown_percent
-from ehrvec.pipeline.engine.manifest import Tree
+from ehrvec.pipeline.engine import Tree
 
 TITLES = {
     "patients": "Patients",

@@ -1,38 +1,34 @@
 """A fitted model as one folder that can go to another site."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from typing import cast
+from typing import Self
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count, number, shareable
-from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.analysis.evaluation.stages import RESULTS, evaluation, read_results
-from ehrvec.pipeline.analysis.evaluation.verdict import FEWEST_OUTCOMES, featured
-from ehrvec.pipeline.training.exported import (
-    CARD,
-    FIT,
-    ROLLUPS,
-    ModelInfo,
-    is_validated,
-    patients_fingerprint,
-    write_model_info,
-)
-from ehrvec.pipeline.features.fitted import Features
-from ehrvec.pipeline.training.fits import Fit, Summary, TrainingData, fit_files
-from ehrvec.pipeline.features.known_codes import known_shares
+from ehrvec.pipeline.analysis.evaluation.verdict import FEWEST_OUTCOMES, RESULTS
 from ehrvec.pipeline.analysis.scoring.card import model_card
 from ehrvec.pipeline.analysis.scoring.case_mix import case_mix
 from ehrvec.pipeline.analysis.scoring.refitting import on_test_patients, refit, still_known
-from ehrvec.pipeline.settings.learning import ModelName
-from ehrvec.pipeline.settings.task import DATES
-from ehrvec.pipeline.engine.manifest import Tree, seed_for
-from ehrvec.pipeline.engine.output import Files, Output, recorded_settings
-from ehrvec.pipeline.engine.stage import Job, Plan, Skip, job, stage
-from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, number, shareable
+from ehrvec.pipeline.engine import Files, Job, Outputs, Plan, Skip, Stage, Tree, Work, job, seed_for, stage
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.features.features import Features
+from ehrvec.pipeline.records import CohortCounts, Document, Evaluated, ExtractRead, FeatureCounts
+from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.training.exported import (
+    CARD,
+    FIT_FILES,
+    ROLLUPS,
+    RULES,
+    ModelInfo,
+    patients_fingerprint,
+    write_model_info,
+)
+from ehrvec.pipeline.training.fits import Fit, Summary, TrainingData, fit_files
+from ehrvec.pipeline.training.fitted import load_fit, refuse_unsaved
 
 FEWEST_AS_FITTED = 100
 """Training patients of each class, below which a model's risks tell how many there were."""

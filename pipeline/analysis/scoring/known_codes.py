@@ -1,10 +1,21 @@
 """Refusing to apply an exported model to codes that it does not know."""
 
+from dataclasses import replace
+
+from ehrvec.pipeline.disclosure import number
+from ehrvec.pipeline.engine import Check, Output, Plan, Stage, Tree, Work
+from ehrvec.pipeline.errors import CheckFailedError
+from ehrvec.pipeline.records import FeatureCounts
+from ehrvec.pipeline.tokens import KINDS
+from ehrvec.pipeline.training.exported import FrozenModel
+
 LEAST_KNOWN = 0.2
 ENOUGH = Check("model_knows_the_codes", "A frozen model knows at least a fifth of the codes in the windows.").only_if(
     lambda plan, table: FrozenModel.of(plan).info.model != "utilisation"
 )
-EVERY_KIND = Check("model_knows_each_kind", "It knows each kind of code at least half as well as in training.", blocking=False)
+EVERY_KIND = Check(
+    "model_knows_each_kind", "It knows each kind of code at least half as well as in training.", blocking=False
+)
 
 
 def for_frozen_model(features: Stage) -> Stage:

@@ -1,12 +1,25 @@
 """Who is on a risk list, and on which day: the same for the list and for the explanation of one of its rows."""
 
+from datetime import date
+
+from ehrvec.pipeline.disclosure import shareable
+from ehrvec.pipeline.engine import Check, Job, Output, Outputs, Plan, Tree, Work, stage
+from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
+from ehrvec.pipeline.records import DataDates, PeriodCounts, ScoringSamples, rows_of
+from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.tables.chains import by_bucket
+from ehrvec.pipeline.training.exported import FrozenModel
+from ehrvec.sql import Sql
+
 SCORED_FROM = ("patients", "visits", "stays", "observation_periods", "events", "data_end")
 SOMEONE = Check("someone_is_scored", "Some patients can be scored on the scoring date.")
 
 
 def listing_steps(task: Task) -> list[Sql]:
     """Up to `samples`, the patients on the list."""
-    index_dates = Sql(f"analysis/scoring/index_dates/{'discharged' if task.index == 'stay_end' else 'observed'}", "index_dates")
+    index_dates = Sql(
+        f"analysis/scoring/index_dates/{'discharged' if task.index == 'stay_end' else 'observed'}", "index_dates"
+    )
     outcomes, samples = Sql("cohort/outcomes/codes", "outcomes"), Sql("analysis/scoring/samples", drops_rows=True)
     return [index_dates, Sql("cohort/eligibility"), outcomes, samples]
 
@@ -51,7 +64,14 @@ def _require_someone(plan: Plan, work: Work, samples: Output) -> Tree:
     return {"as_of": as_of, "windows": task.windows}
 
 
-@stage("frozen_model", *SCORED_FROM, settings=("scoring",), record=ScoringSamples, checks=(SOMEONE,), validate=_require_someone)
+@stage(
+    "frozen_model",
+    *SCORED_FROM,
+    settings=("scoring",),
+    record=ScoringSamples,
+    checks=(SOMEONE,),
+    validate=_require_someone,
+)
 def scoring_samples(plan: Plan) -> list[Job]:
     """One row a patient who can be acted on, with the index date on which the pinned model scores them."""
     task = FrozenModel.of(plan).info.settings.task

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ehrvec.models.statistics.bootstrap import Bootstrap
-from ehrvec.pipeline.disclosure import count, share_of
 from ehrvec.pipeline.analysis.evaluation.measuring import measure_model
 from ehrvec.pipeline.analysis.evaluation.scored import Outcomes, Scored
-from ehrvec.pipeline.training.fits import Fit, TrainingData, risks
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.disclosure import count, share_of
+from ehrvec.pipeline.engine import Tree, Work
+from ehrvec.pipeline.records import SPLITS
+from ehrvec.pipeline.training.fits import Fit, TrainingData
 
 if TYPE_CHECKING:
     from ehrvec.models.estimator import RiskModel
@@ -44,10 +44,7 @@ def on_test_patients(fit: Fit, data: TrainingData, draws: int, seed: int) -> Tre
 def still_known(data: TrainingData, known_codes: Tree) -> Tree:
     """The shares of the cohort's codes that the smaller vocabulary knows."""
     tokens = np.array(data.features().vocabulary["token"].to_pylist())
-    entries = sum(
-        np.bincount(data.split(split)[1].windows.indices, minlength=len(tokens))
-        for split in SPLITS
-    )
+    entries = sum(np.bincount(data.split(split)[1].windows.indices, minlength=len(tokens)) for split in SPLITS)
     shares = {}
     for kind, found in known_codes.items():
         known = np.sum(entries, where=np.char.startswith(tokens, "" if kind == "all" else kind))

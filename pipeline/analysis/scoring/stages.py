@@ -1,5 +1,16 @@
 """A ranked risk list from the pinned model."""
 
+import pyarrow as pa
+
+from ehrvec.pipeline.analysis.explanations.reasons import reasons
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.engine import WHOLE, Files, Job, Plan, Tree, Work, job, stage
+from ehrvec.pipeline.features.stored import as_samples
+from ehrvec.pipeline.records import Listed, ScoringSamples
+from ehrvec.pipeline.settings.scoring import Scoring
+from ehrvec.pipeline.training.fitted import FittedModel, write_scores
+from ehrvec.sql import Sql
+
 _RISK_DAYS, _RANKED, _HIGHEST, _LISTED, _COUNTS = (
     Sql(f"analysis/scoring/{name}") for name in ("risk_days", "ranked", "highest", "listed", "counts/risk_list")
 )
@@ -9,10 +20,21 @@ _RISK_DAYS, _RANKED, _HIGHEST, _LISTED, _COUNTS = (
 def scores(plan: Plan) -> list[Job]:
     """One row a patient who can be acted on: the pinned model's risk."""
     model = FittedModel.of_export(plan["frozen_model"])
-    return [job(f"bucket {at}", write_scores, model, plan["scoring_features"].table(at), at) for at in range(plan.buckets)]
+    return [
+        job(f"bucket {at}", write_scores, model, plan["scoring_features"].table(at), at) for at in range(plan.buckets)
+    ]
 
 
-@stage("frozen_model", "scoring_samples", "scoring_features", "scores", "patients", settings=("scoring",), record=Listed, kinds=("duckdb", "pytorch"))
+@stage(
+    "frozen_model",
+    "scoring_samples",
+    "scoring_features",
+    "scores",
+    "patients",
+    settings=("scoring",),
+    record=Listed,
+    kinds=("duckdb", "pytorch"),
+)
 def risk_list(plan: Plan) -> list[Job]:
     """The scored patients by rank, with the dates that each risk covers and its main reasons. Also as dated CSV."""
     tables = plan.tables("scoring_features", "scores", "patients") | {"samples": plan["scoring_samples"].table()}
@@ -22,14 +44,16 @@ def risk_list(plan: Plan) -> list[Job]:
 
 def _rank(work: Work, tables: dict[str, Files], model: FittedModel, scoring: Scoring, as_of: str | None) -> Tree:
     estimator, threshold = model.fit.estimator, model.fit.summary.threshold
-    values = model.task.model_dump() | {"top": scoring.top, "threshold": threshold, "synthetic": model.synthetic}
+    values: Tree = model.task.model_dump() | {"top": scoring.top, "threshold": threshold, "synthetic": model.synthetic}
     with connect(work, tables, **values, explained=scoring.reasons_for * estimator.has_contributions) as database:
         database.create(_RISK_DAYS)
         database.create(_RANKED)
         highest = database.arrow(_HIGHEST)
         samples = as_samples(highest, len(model.features.vocabulary)) if len(highest) else None
         why = reasons(estimator, model.features, samples, model.task, work.progress) if samples else []
-        database.connection.register("explained", pa.table({"rank": highest["rank"], "reasons": pa.array(why, pa.string())}))
+        database.connection.register(
+            "explained", pa.table({"rank": highest["rank"], "reasons": pa.array(why, pa.string())})
+        )
         hidden = "source_id" if scoring.source_key else "source_id, source_key"
         ids = "source_id" if database.row("SELECT count(source_id) FROM ranked")[0] else "subject_id"
         listed = f"SELECT * EXCLUDE ({hidden}) REPLACE ({ids} AS subject_id) FROM ({_LISTED.text})"

@@ -5,11 +5,10 @@ import pyarrow.compute as pc
 
 from ehrvec.models.embedding.neighbours import neighbour_overlap, same_group_share
 from ehrvec.pipeline.disclosure import count, figure
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Files
-from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.engine import Files, Tree, Work
+from ehrvec.pipeline.matrices import vector_rows
 from ehrvec.pipeline.tokens import KINDS
-from ehrvec.pipeline.vectors import vector_rows
+from ehrvec.pipeline.training.corpora import EmbeddingInputs
 
 NEIGHBOURS = 10
 

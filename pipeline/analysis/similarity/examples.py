@@ -7,16 +7,14 @@ from numpy.typing import NDArray
 
 from ehrvec.models.embedding.neighbours import nearest
 from ehrvec.models.embedding.search import unit_rows
-from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, Tagged, code, figure, public, row
-from ehrvec.pipeline.features.ragged import token_matrix
 from ehrvec.pipeline.analysis.similarity.published import PUBLISHED
 from ehrvec.pipeline.analysis.similarity.vocabulary import Vocabulary
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Files
-from ehrvec.pipeline.engine.work import Work
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, Tagged, code, figure, public, row
+from ehrvec.pipeline.engine import Files, Tree, Work
+from ehrvec.pipeline.matrices import token_matrix
 from ehrvec.pipeline.tokens import label
-from ehrvec.sql import read_sql
+from ehrvec.sql import Sql
 
 _DAYS, _DRUGS = Sql("analysis/similarity/admitted_days"), Sql("analysis/similarity/admission_drugs")
 LISTED, MAPPED, COMPARED, PAIRS_SHOWN = 8, 12, 40, 5

@@ -8,15 +8,12 @@ import scipy
 from numpy.typing import NDArray
 
 from ehrvec.models.embedding.search import CosineIndex, Patients, unit_rows
+from ehrvec.pipeline.analysis.intervals import PatientMeans
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import count
-from ehrvec.pipeline.analysis.patient_means import PatientMeans
-from ehrvec.pipeline.features.ragged import token_matrix
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Files
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.pipeline.vectors import vector_rows
-from ehrvec.sql import read_sql
+from ehrvec.pipeline.engine import Files, Tree, Work
+from ehrvec.pipeline.matrices import token_matrix, vector_rows
+from ehrvec.sql import Sql
 
 NEIGHBOURS = 5
 MOST_ASKERS, MOST_ANSWERS = 1000, 50_000

@@ -1,27 +1,25 @@
 """The stage that measures the search and the embeddings."""
 
-from ehrvec.pipeline.training.embeddings import (
-    treatment_embeddings,
-    treatment_training,
-    visit_embeddings,
-    visit_training,
-)
 from ehrvec.pipeline.analysis.similarity.code_quality import measure_codes
 from ehrvec.pipeline.analysis.similarity.examples import compare_admissions, show_codes
 from ehrvec.pipeline.analysis.similarity.search_quality import measure_search
-from ehrvec.pipeline.analysis.similarity.vectors import treatment_vectors
-from ehrvec.pipeline.engine.manifest import seed_for
-from ehrvec.pipeline.engine.stage import Job, Plan, Skip, job, stage
-from ehrvec.pipeline.tables.codes import glossary
-from ehrvec.pipeline.tables.common import events, splits
-from ehrvec.pipeline.tables.contexts import daily_contexts, visit_contexts
-
+from ehrvec.pipeline.engine import Job, Plan, Skip, job, seed_for, stage
+from ehrvec.pipeline.records import Document
+from ehrvec.pipeline.training.corpora import treatment_inputs, visit_inputs
 
 _INPUTS = {"treatment_embeddings": treatment_inputs, "visit_embeddings": visit_inputs}
 _TABLES = ("treatment_vectors", "daily_contexts", "visit_contexts", "events", "splits", "glossary")
 
 
-@stage(*_INPUTS, *_TABLES, settings=(*_INPUTS, "evaluation", "seed"), record=Document, kinds=("numpy",), runs_after_skips=True, parallel=False)
+@stage(
+    *_INPUTS,
+    *_TABLES,
+    settings=(*_INPUTS, "evaluation", "seed"),
+    record=Document,
+    kinds=("numpy",),
+    runs_after_skips=True,
+    parallel=False,
+)
 def similarity_evaluation(plan: Plan) -> list[Job]:
     """How well the search finds patients with the same diagnoses, and how well the embeddings group codes."""
     fitted = [name for name in _INPUTS if not plan[name].skipped]

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ehrvec.models.embedding.search import CosineIndex, Vectors, unit_rows
-from ehrvec.pipeline.engine.output import Files, bucket_file
-from ehrvec.pipeline.vectors import vector_column, vector_rows
+from ehrvec.pipeline.engine import Files, bucket_file
+from ehrvec.pipeline.matrices import vector_column, vector_rows
 
 _ROWS_A_GROUP = 2048
 

@@ -4,30 +4,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.disclosure import Tagged, count, number
-from ehrvec.pipeline.training.embeddings import treatment_embeddings
-from ehrvec.pipeline.features.stages import as_samples, bundle, features
-from ehrvec.pipeline.training.fits import fit_files
-from ehrvec.pipeline.training.stages import MODELS
-from ehrvec.pipeline.features.ragged import token_matrix
 from ehrvec.pipeline.analysis.similarity.stored import write_vectors
-from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import Files
-from ehrvec.pipeline.engine.stage import Job, Plan, job, stage
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.pipeline.cohort.stages import visit_windows
-from ehrvec.pipeline.tables.contexts import daily_contexts
-from ehrvec.pipeline.vectors import vector_rows
-from ehrvec.sql import read_sql
-
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.disclosure import Tagged, count
+from ehrvec.pipeline.engine import Files, Job, Plan, Tree, Work, job, stage
+from ehrvec.pipeline.features.stored import as_samples
+from ehrvec.pipeline.matrices import token_matrix, vector_rows
+from ehrvec.pipeline.records import VectorCounts, rows_of
+from ehrvec.pipeline.training.fits import fit_files
+from ehrvec.sql import Sql
 
 
 @stage("treatment_embeddings", "daily_contexts", record=VectorCounts, kinds=("numpy",))
 def treatment_vectors(plan: Plan) -> list[Job]:
     """One row a patient and day: the mean vector of that day's drugs. A day with no known drug has none."""
     embedding = plan["treatment_embeddings"].table()
-    return [job(f"bucket {at}", _average, embedding, plan["daily_contexts"].table(at), at) for at in range(plan.buckets)]
+    return [
+        job(f"bucket {at}", _average, embedding, plan["daily_contexts"].table(at), at) for at in range(plan.buckets)
+    ]
 
 
 def _average(work: Work, embedding: Files, contexts: Files, bucket: int) -> Tree:
@@ -64,7 +58,9 @@ def patient_vectors(plan: Plan) -> list[Job]:
     ]
 
 
-def _represent(work: Work, weights: Files, select: Sql, tables: dict[str, Files], vocabulary_size: int, bucket: int) -> Tree:
+def _represent(
+    work: Work, weights: Files, select: Sql, tables: dict[str, Files], vocabulary_size: int, bucket: int
+) -> Tree:
     from ehrvec.models.patient2vec import Patient2Vec
 
     with connect(work, tables) as database:

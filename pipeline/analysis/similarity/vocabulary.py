@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ehrvec.models.embedding.search import Vectors
-from ehrvec.pipeline.engine.output import Files
+from ehrvec.pipeline.engine import Files
+from ehrvec.pipeline.matrices import vector_rows
 from ehrvec.pipeline.tokens import label
-from ehrvec.pipeline.vectors import vector_rows
 
 
 @dataclass(frozen=True)

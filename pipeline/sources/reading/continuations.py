@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.sources.reading.file_names import FileNames
-from ehrvec.pipeline.sources.reading.locations import OTHER_DATA, READABLE, Location, Locations, relations, visible_files
-from ehrvec.pipeline.sources.reading.scans import column_names
 from ehrvec.pipeline.sources.raw_tables import RawTable
+from ehrvec.pipeline.sources.reading.file_names import FileNames
+from ehrvec.pipeline.sources.reading.finding import OTHER_DATA, READABLE, relations, visible_files
+from ehrvec.pipeline.sources.reading.locations import Location, Locations
+from ehrvec.pipeline.sources.reading.scans import column_names
 from ehrvec.pipeline.sources.reading.text_files import Conventions, find_header, opened
 
 # They have the columns of `concept`: the MIMIC-IV conversion's local concepts, and the input of Athena's CPT4 tool.
@@ -36,7 +37,9 @@ def refuse_continuations(
                 )
 
 
-def _in_folder(source: Path, tables: Sequence[RawTable], found: Mapping[str, Locations], conventions: Conventions) -> None:
+def _in_folder(
+    source: Path, tables: Sequence[RawTable], found: Mapping[str, Locations], conventions: Conventions
+) -> None:
     files = [path.relative_to(source) for path in visible_files(source)]
     labels, read = FileNames(files), {at.path for locations in found.values() for at in locations}
     # An archive or workbook beside a file of its name is what that was unpacked from.

@@ -10,7 +10,14 @@ from pathlib import Path
 from ehrvec.pipeline.database import Database, literal_paths
 from ehrvec.pipeline.errors import CheckFailedError
 from ehrvec.pipeline.sources.reading.locations import Location
-from ehrvec.pipeline.sources.reading.text_files import NUL_RUN, UNWRITTEN, WHOLE_FILES, Conventions, opened, opened_bytes
+from ehrvec.pipeline.sources.reading.text_files import (
+    NUL_RUN,
+    UNWRITTEN,
+    WHOLE_FILES,
+    Conventions,
+    opened,
+    opened_bytes,
+)
 
 SPREADSHEET_ROWS = (65_536, 1_048_576)
 # Larger pieces are slower: the system would hand out fresh memory for each.

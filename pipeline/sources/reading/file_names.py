@@ -5,9 +5,10 @@ The name is shown as a pattern, with * for whatever could be an id, and with its
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import PurePath
 
-from ehrvec.pipeline.sources.raw_tables import TABLE_NAMES
+from ehrvec.pipeline.sources.registry import sources, table_names
 
 _SUFFIX = re.compile(r"(\.(csv|tsv|txt|snappy|parquet|zip|bz2|xz|zst|7z|gz|xlsx?|sas7bdat|json|orc|avro))*$", re.I)
 

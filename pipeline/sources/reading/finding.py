@@ -4,17 +4,16 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from urllib.parse import unquote
 
 import duckdb
 
+from ehrvec.pipeline.engine.folder import IDENTITY
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.sources.reading.file_names import FileNames, masked
+from ehrvec.pipeline.sources.reading.locations import Location, Locations, attach
 from ehrvec.pipeline.sources.reading.parts import are_shards, refuse_managed_table, series_of
-from ehrvec.pipeline.sources.raw_tables import TABLE_NAMES
-from ehrvec.pipeline.engine.folder import IDENTITY
+from ehrvec.pipeline.sources.registry import table_names
 
 READABLE = re.compile(r"(\.(csv|tsv|txt)(\.gz)?|(\.\w+)?\.parquet)$", re.IGNORECASE)
 OTHER_DATA = re.compile(r"(\.(csv|tsv|txt))?\.(zip|bz2|xz|zst|7z|gz|xlsx?|sas7bdat|dta|rds|feather)$", re.IGNORECASE)
@@ -128,5 +127,3 @@ def relations(source: Path) -> list[tuple[str, Location]]:
 
 def _in_database(source: Path, tables: Collection[str]) -> Iterator[tuple[str, str, Location]]:
     return ((name.lower(), f"{at.label}/", at) for name, at in relations(source) if name.lower() in tables)
-
-

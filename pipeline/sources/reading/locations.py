@@ -1,9 +1,12 @@
 """Where one file of a table lies."""
 
-from pathlib import PurePath
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 import duckdb
+
+from ehrvec.pipeline.errors import EhrvecError
 
 
 @dataclass(frozen=True)

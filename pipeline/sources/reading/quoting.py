@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from ehrvec.pipeline.database import Database
 from ehrvec.pipeline.errors import CheckFailedError
+from ehrvec.pipeline.sources.raw_tables import RawTable
 from ehrvec.pipeline.sources.reading.damage import Text
 from ehrvec.pipeline.sources.reading.locations import Location
 from ehrvec.pipeline.sources.reading.scans import BACKSLASHED, DOUBLED, UNQUOTED, Quoting, Scan
-from ehrvec.pipeline.sources.raw_tables import RawTable
 from ehrvec.pipeline.sources.reading.text_files import WHOLE_FILES, Header
 
 RUNS_ON = "a value opens with a quote and runs on over other rows. Export the file again with quoting."

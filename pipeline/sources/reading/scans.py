@@ -14,8 +14,8 @@ import duckdb
 
 from ehrvec.pipeline.database import Database, literal_paths
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.sources.reading.locations import Location, attach
 from ehrvec.pipeline.sources.raw_tables import Column, RawTable
+from ehrvec.pipeline.sources.reading.locations import Location, attach
 from ehrvec.pipeline.sources.reading.text_files import (
     LONGEST_LINE,
     WHOLE_FILES,
@@ -24,6 +24,7 @@ from ehrvec.pipeline.sources.reading.text_files import (
     explain_refusal,
     find_header,
 )
+from ehrvec.sql import Sql
 
 VALUE_MACROS = Sql("sources/values")
 UNREAD, WRITTEN = "__unread", "__written"

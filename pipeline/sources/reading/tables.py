@@ -6,7 +6,10 @@ from typing import Any, Literal
 
 from ehrvec.pipeline.database import Database, connect
 from ehrvec.pipeline.disclosure import count, rounded
+from ehrvec.pipeline.engine import WHOLE, Tree, Work, bucket_file
+from ehrvec.pipeline.engine.manifest import digest
 from ehrvec.pipeline.errors import CheckFailedError
+from ehrvec.pipeline.sources.raw_tables import Column, RawTable
 from ehrvec.pipeline.sources.reading.damage import read_through, refuse_spreadsheet_limit, refuse_unwritten_parquet
 from ehrvec.pipeline.sources.reading.locations import Location, Locations
 from ehrvec.pipeline.sources.reading.quoting import RUNS_ON, has_quoted_values, quotings, refuse_swallowed_rows
@@ -14,6 +17,7 @@ from ehrvec.pipeline.sources.reading.scans import (
     NO_SCAN,
     UNQUOTED,
     UNREAD,
+    VALUE_MACROS,
     WRITTEN,
     Quoting,
     Scan,
@@ -23,13 +27,8 @@ from ehrvec.pipeline.sources.reading.scans import (
     typed_rows,
     typed_scan,
 )
-from ehrvec.pipeline.sources.raw_tables import Column, RawTable
 from ehrvec.pipeline.sources.reading.text_files import WHOLE_FILES, Conventions, find_header
 from ehrvec.pipeline.sources.reading.tolerance import too_many
-from ehrvec.pipeline.engine.manifest import Tree, digest
-from ehrvec.pipeline.engine.output import WHOLE, bucket_file
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.sql import read_sql
 
 READABLE_VALUES = "values_are_readable"
 MOST_EMPTY = 0.5
@@ -66,7 +65,13 @@ def read_table(
 
 class _Reader:
     def __init__(
-        self, database: Database, work: Work, table: RawTable, locations: Locations, conventions: Conventions, buckets: int
+        self,
+        database: Database,
+        work: Work,
+        table: RawTable,
+        locations: Locations,
+        conventions: Conventions,
+        buckets: int,
     ) -> None:
         self.database, self.work, self.table = database, work, table
         self.locations, self.conventions, self.buckets = locations, conventions, buckets

@@ -7,24 +7,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ehrvec.pipeline.database import Database, connect
+from ehrvec.pipeline.engine import Work
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.sources.raw_tables import Column, IdOf, RawTable
 from ehrvec.pipeline.sources.reading.locations import Location, Locations
 from ehrvec.pipeline.sources.reading.scans import (
     BACKSLASHED,
     DOUBLED,
     UNQUOTED,
     UNREAD,
+    VALUE_MACROS,
     Scan,
     blaming,
     text_scan,
     typed_rows,
     typed_scan,
 )
-from ehrvec.pipeline.sources.raw_tables import Column, IdOf, RawTable
 from ehrvec.pipeline.sources.reading.text_files import Conventions, find_header, opened
 from ehrvec.pipeline.sources.reading.tolerance import too_many
-from ehrvec.pipeline.engine.work import Work
-from ehrvec.sql import read_sql
 
 # Every patient is looked at, but only the first visits. Text that begins later than that is refused as unreadable.
 _MOST_ROWS: dict[IdOf, int] = {"patient": 1 << 62, "visit": 20_000}

@@ -6,16 +6,16 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ehrvec.pipeline.engine import Progress
+from ehrvec.pipeline.engine.access import restrict
+from ehrvec.pipeline.engine.disk import file_faults, flush
+from ehrvec.pipeline.engine.initialising import ignore_in_git
+from ehrvec.pipeline.engine.work import no_progress
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.settings.loading import expanded
 from ehrvec.pipeline.sources.snapshot.selection import Selection, select
 from ehrvec.pipeline.sources.snapshot.server import transaction
-from ehrvec.pipeline.engine.access import restrict
-from ehrvec.pipeline.engine.initialising import ignore_in_git
-from ehrvec.pipeline.engine.disk import flush
-from ehrvec.pipeline.engine.faults import file_faults
 from ehrvec.pipeline.temporary import private_folder
-from ehrvec.pipeline.engine.work import Progress, no_progress
 
 
 def write_snapshot(

@@ -4,10 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.sources.raw_tables import VOCABULARY, Column, RawTable
 from ehrvec.pipeline.sources.reading.scans import quoted
-from ehrvec.pipeline.sources.raw_tables import FORMAT_NAMES, TABLES, VOCABULARY, Column, RawTable
-from ehrvec.pipeline.settings.section import Format
+from ehrvec.pipeline.sources.registry import key_tables, matching, no_format
 from ehrvec.pipeline.sources.snapshot.server import Transaction
+from ehrvec.pipeline.sources.source import Source
 
 # information_schema hides what the user may not read, so a forbidden table would pass for an absent one.
 _CATALOGUE = """

@@ -26,6 +26,9 @@ from measuring import (
     out_of,
 )
 
+from ehrvec.pipeline.graph import graph
+from ehrvec.pipeline.settings import Settings
+
 
 def fit(name: str) -> tuple[dict[str, float], str]:
     cost = measure(sys.executable, HERE / "fits.py", name, out_of(mimic3()))
@@ -83,8 +86,9 @@ def whole() -> None:
 def rerun() -> None:
     """An unchanged rerun, against the same graph of empty assets."""
     build(mimic3())
-    graph = [(name, [dep.name for dep in s.deps], [check.name for check in s.checks]) for name, s in STAGES.items()]
-    (WORK / "graph.json").write_text(json.dumps(graph))
+    stages = graph(Settings())
+    listed = [(name, s.deps, [check.name for check in s.checks]) for name, s in stages.items()]
+    (WORK / "graph.json").write_text(json.dumps(listed))
     ours, empty = fastest(
         5, lambda: build(mimic3()), lambda: measure(sys.executable, HERE / "empty_graph.py", WORK / "graph.json")
     )

@@ -6,10 +6,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from ehrvec.pipeline.disclosure import exact
-from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.graph import selected
 from ehrvec.pipeline.opening import open_builder
-from ehrvec.pipeline.report.quality import quality_findings
+from ehrvec.pipeline.report.quality import QUALITY
 from ehrvec.pipeline.settings import parse_settings
 
 SMALL_MODELS = {
@@ -25,13 +24,13 @@ SMALL_MODELS = {
 class Build:
     def __init__(self, source: Path, out: Path, **settings):
         self.source, self.out = source, out
-        self.study = open_builder(parse_settings({"source": source, "out": out} | settings))
+        self.builder = open_builder(parse_settings({"source": source, "out": out} | settings))
         self.built = {}
 
     def make(self, *names):
-        for name, stage in selected(names).items():
+        for name, stage in selected(self.builder.graph, names).items():
             if name not in self.built:
-                self.built[name] = self.study.build(stage)
+                self.built[name] = self.builder.build(stage)
         return self
 
     def table(self, name):
@@ -47,14 +46,14 @@ class Build:
         rows.sort(key=lambda row: [(value is not None, value) for value in row])
         return [row[0] for row in rows] if len(columns) == 1 else rows
 
-    def facts(self, name):
+    def statistics(self, name):
         return exact(self.make(name).built[name].output.statistics)
 
-    def fates(self, name, origin):
-        return self.statistics(name)["tally"][origin]
+    def row_counts(self, name, origin):
+        return self.statistics(name)["row_counts"][origin]
 
     def quality(self):
-        return exact(quality_findings(read_outputs(self.make("cohort").out, "cohort")))
+        return exact(self.make("quality").built["quality"].output.files(QUALITY).json())
 
     def metrics(self, copy="private"):
         return json.loads((self.make("report").out / copy / "metrics.json").read_text())

@@ -17,10 +17,12 @@ import pandas as pd
 from builds import SMALL_MODELS, Build
 
 from ehrvec.assets import predict
+from ehrvec.pipeline import opening
 from ehrvec.pipeline.engine import folder
 from ehrvec.pipeline.queries import explain, export, neighbours, similar
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.synth import write_extract
+from ehrvec.pipeline.training import exported
 
 SAMPLES = Path(__file__).parent / "store" / "samples"
 ANSWERS = "answers.json"
@@ -75,10 +77,10 @@ def without_unused_concepts(source):
 
 def main(scratch):
     out, model = scratch / "output" / "out", scratch / "model" / "model"
-    with patch.object(study, "DEMO_PATIENTS", 80):
+    with patch.object(opening, "DEMO_PATIENTS", 80):
         built = Build(None, out, **SETTINGS)
     without_unused_concepts(out / folder.DEMO_EXTRACT)
-    built.make(*STAGES)
+    built.make(*built.builder.graph)
     drugs = [row for row in built.rows("treatment_embeddings", "patients", "token") if row[1].startswith("rx/")]
     with_codes = set(built.rows("visit_windows", "sample_id"))
     patient = next(
@@ -94,7 +96,7 @@ def main(scratch):
         shutil.rmtree(out / unneeded)
     SAMPLES.mkdir(exist_ok=True)
     archive(out.parent, f"output-{folder.FORMAT_VERSION}", {"asked": asked, "answers": output_answers(out, **asked)})
-    archive(model.parent, f"model-{frozen.FORMAT_VERSION}", risks(model, source))
+    archive(model.parent, f"model-{exported.FORMAT_VERSION}", risks(model, source))
 
 
 if __name__ == "__main__":

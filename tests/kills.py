@@ -2,7 +2,7 @@
 
     python tests/kills.py --kills 50
 
-One build is killed again and again until it gets through. BuildsFolder take turns: one into a new folder, then one over it
+One build is killed again and again until it gets through. Builds take turns: one into a new folder, then one over it
 after the extract has changed. Every other kill comes at a random time. The rest come just before a random change to
 the file system, since a timer seldom hits the instant between two renames.
 """
@@ -24,7 +24,8 @@ from builds import SMALL_MODELS, Build
 
 from ehrvec.pipeline.engine.manifest import MANIFEST, Manifest, sha256
 from ehrvec.pipeline.engine.staging import JobRunner
-from ehrvec.pipeline.graph import selected
+from ehrvec.pipeline.graph import graph, selected
+from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.synth import write_extract
 
 SETTINGS = SMALL_MODELS | {"models": {"fit": ["patient2vec", "lr"], "repeats": 2}, "compute": {"buckets": 2}}
@@ -89,7 +90,7 @@ def check_nothing_ran_twice(log):
 
 
 def main(kills, assets, seed, folder):
-    if "visit_embeddings" in selected(assets):
+    if "visit_embeddings" in selected(graph(Settings()), assets):
         # Each fork would otherwise spend seconds on loading these.
         for module in ("torch._dynamo", "ehrvec.models.loading"):
             import_module(module)

@@ -15,6 +15,7 @@ from product.commands import free_port, serving
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.engine import Skip, Stage, job
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.records import Document
 from ehrvec.pipeline.synth import write_extract
 
 distributed = pytest.importorskip("distributed")
@@ -56,14 +57,14 @@ def source(tmp_path_factory):
 @pytest.fixture
 def run_job(cluster, source, tmp_path):
     """Runs one function as a stage's only job."""
-    study = Build(source, tmp_path / "out", compute={"scheduler": cluster.address}).study
+    study = Build(source, tmp_path / "out", compute={"scheduler": cluster.address}).builder
 
     def run(make):
         def plan(_):
             return [job("only", make)]
 
         plan.__module__ = "ehrvec.pipeline.sources"
-        return study.build(Stage("trial", "", plan, "trials")).output
+        return study.build(Stage("trial", "", plan, record=Document)).output
 
     return run
 

@@ -15,6 +15,7 @@ from operation.sites import QUICK, Site, rewritten
 from product.commands import ehrvec
 
 from ehrvec.assets import build_definitions, materialize
+from ehrvec.pipeline import opening
 from ehrvec.pipeline.engine import building, earlier
 from ehrvec.pipeline.engine.folder import IDENTITY, earlier_studies, read_identity
 from ehrvec.pipeline.engine.output import out_of_date, read_outputs
@@ -55,10 +56,6 @@ def kept_once(original, out):
         return kept
 
     return confirm
-
-
-def test_results_are_assets():
-    assert {*earlier.RESULTS, earlier.PIN} < STAGES.keys()
 
 
 @pytest.mark.parametrize(
@@ -157,7 +154,7 @@ def test_a_study_of_the_first_format_survives_a_rerun_by_todays_code(tmp_path, m
     before, identity = contents(out), read_identity(out)
     del identity.task["outcome_codes"]  # As if that setting had come later.
     identity.write(out / IDENTITY)
-    monkeypatch.setattr(study, "DEMO_PATIENTS", 80)
+    monkeypatch.setattr(opening, "DEMO_PATIENTS", 80)
     Build(None, out, **QUICK).make("lr")
     (kept,) = earlier_studies(out)
     assert contents(kept) == before

@@ -8,13 +8,15 @@ import pytest
 from format_samples import ANSWERS, MODELS, SAMPLES, output_answers, risks
 from gensim.models import KeyedVectors
 
+import ehrvec
 from ehrvec.pipeline.engine import folder
 from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.queries import export, neighbours
-from ehrvec.pipeline.report.summary import closing_lines
 from ehrvec.pipeline.settings.recorded import recorded_settings
-from ehrvec.pipeline.training.fits import Fit, fit_files
+from ehrvec.pipeline.training import exported
+from ehrvec.pipeline.training.fits import fit_files
+from ehrvec.pipeline.training.fitted import load_fit
 
 
 def unpacked(name, target):
@@ -33,16 +35,22 @@ def test_an_output_folder_opens_whole_and_gives_its_old_answers(version, tmp_pat
             readers.get(path.suffix, lambda path: path.read_bytes())(path)
     assert list(recorded_settings(outputs).models.fit) == MODELS
     for model in MODELS:
-        Fit.load(*outputs[model].files(*fit_files(0)).paths)
+        load_fit(outputs[model].files(*fit_files(0)))
     assert stored["asked"]["code"] in KeyedVectors.load_word2vec_format(out / "treatment_embeddings" / "vectors.txt")
-    assert closing_lines(out)
+    study = ehrvec.open(out)
+    assert "Report, fit to share" in repr(study)
+    assert set(study.metrics["model"]) == set(study.predictions["model"]) == set(MODELS)
+    samples, labels = study.samples("test")
+    stored_risks = study.predictions.query("model == 'lr' and split == 'test'")["predicted_boolean_probability"]
+    assert study.model("lr").predict_proba(samples)[:, 1] == pytest.approx(stored_risks.to_numpy(), abs=1e-6)
+    assert labels.tolist() == study.cohort.query("split == 'test'")["label"].tolist()
     assert export(out, tmp_path / "exported", "lr", keep_rare=True) == "lr"
     for name, numbers in output_answers(out, **stored["asked"]).items():
         assert numbers
         assert numbers == pytest.approx(stored["answers"][name], abs=1e-5)
 
 
-@pytest.mark.parametrize("version", range(1, frozen.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, exported.FORMAT_VERSION + 1))
 def test_a_model_gives_its_old_risks(version, tmp_path, reused_build):
     stored = unpacked(f"model-{version}", tmp_path)
     assert len(set(stored.values())) > 10

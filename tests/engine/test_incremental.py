@@ -10,6 +10,7 @@ from filelock import FileLock
 from ehrvec.pipeline.engine import staging
 from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.sql import Sql
 
 TABLES = ["daily_contexts", "visit_contexts", "visit_windows"]
 BUCKETS = {"compute": {"buckets": 4}}
@@ -37,7 +38,7 @@ def stamps(out, asset):
 
 def test_an_unchanged_rerun_does_nothing(finished):
     again = Build(finished.source, finished.out, **SMALL_MODELS).make("report")
-    statuses = {built.status for name, built in again.built.items() if name != "comparison"}
+    statuses = {built.status for name, built in again.built.items() if name not in ("patient_ids", "comparison")}
     assert statuses == {"up to date", "skipped: not listed in models.fit"}
 
 
@@ -50,6 +51,7 @@ def test_a_model_setting_refits_that_model_and_what_follows(finished, tmp_path):
         "predictions",
         "evaluation",
         "explanations",
+        "findings",
         "private",
         "report",
     }
@@ -66,7 +68,7 @@ def test_the_number_of_buckets_changes_no_table_and_no_fit(finished, tmp_path):
 @pytest.mark.parametrize("step", [1, 2, 64, 1000, 10**9, -(2**40)])
 def test_ids_in_even_steps_fill_the_buckets_evenly(step):
     with duckdb.connect() as connection:
-        connection.execute(read_sql("macros"))
+        connection.execute(Sql("macros").text)
         dealt = "SELECT count(*) FROM range(64000) AS ids (n) GROUP BY bucket_of(n * $step, 64)"
         sizes = connection.execute(dealt, {"step": step}).fetchall()
     assert len(sizes) == 64
@@ -111,7 +113,7 @@ def test_another_task_or_source_is_refused_and_reuse_is_the_way_out(first, tmp_p
     with pytest.raises(EhrvecError, match="holds a build of"):
         Build(copy, first.out)
     second = Build(copy, tmp_path / "second", task="hospitalization", reuse=first.out).make(*TABLES)
-    assert (second.study.buckets, second.redone()) == (4, {"cohort"})
+    assert (second.builder.buckets, second.redone()) == (4, {"cohort"})
 
 
 def test_readers_refuse_outputs_whose_manifests_disagree(first):
@@ -122,8 +124,9 @@ def test_readers_refuse_outputs_whose_manifests_disagree(first):
 
 
 def test_a_downstream_only_run_refuses_inputs_of_other_settings(first):
+    builder = Build(first.source, first.out, task={"window_days": 30}).builder
     with pytest.raises(EhrvecError, match=r"task\.window_days was 90, and is now 30.*first kept in"):
-        Build(first.source, first.out, task={"window_days": 30}).study.build(STAGES["visit_windows"])
+        builder.build(builder.graph["visit_windows"])
 
 
 def test_a_changed_file_is_refused_and_then_restored(first):

@@ -9,14 +9,17 @@ import pytest
 from builds import Build
 from extracts import write_tables
 
+from ehrvec.pipeline import opening
 from ehrvec.pipeline.engine import building, staging
 from ehrvec.pipeline.engine.disk import file_faults
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.opening import open_builder
 from ehrvec.pipeline.settings import parse_settings
 
 HOLDER = """
 import sys
 from pathlib import Path
+from ehrvec.pipeline import opening
 from ehrvec.pipeline.engine.locks import hold
 with hold(Path(sys.argv[1]), "first"):
     print(flush=True)
@@ -116,13 +119,13 @@ def test_a_half_written_synthetic_extract_is_cleared_away(tmp_path, monkeypatch)
     def die(done, total):
         raise SystemExit
 
-    monkeypatch.setattr(study, "DEMO_PATIENTS", 20)
+    monkeypatch.setattr(opening, "DEMO_PATIENTS", 20)
     settings = parse_settings({"out": tmp_path / "out"})
     with pytest.raises(SystemExit):
-        study.open_builder(settings, die)
+        open_builder(settings, die)
     assert not (settings.out / "synthetic_extract").exists()
     (settings.out / ".work" / "synthetic_extract" / ".draft.partial-x").mkdir()
-    assert (study.open_builder(settings).settings.source / "README.txt").exists()
+    assert (open_builder(settings).settings.source / "README.txt").exists()
     assert not (settings.out / ".work" / "synthetic_extract").exists()
 
 
@@ -160,7 +163,7 @@ def test_access_follows_the_setting_whatever_the_umask(source, tmp_path, umask):
     def modes(group_access, *assets):
         built = Build(source, tmp_path / "out", compute={"group_access": group_access})
         for name in assets:
-            built.study.build(STAGES[name])
+            built.builder.build(built.builder.graph[name])
         assert stat.S_IMODE((built.out / ".work").stat().st_mode) == 0o700
         paths = [path for path in [built.out, *built.out.rglob("*")] if ".work" not in path.parts]
         return {stat.filemode(path.stat().st_mode) for path in paths}

@@ -6,7 +6,6 @@ import pytest
 from builds import SMALL_MODELS, Build
 from sklearn.metrics import roc_auc_score
 
-from ehrvec.pipeline.analysis.evaluation.stages import evaluation
 from ehrvec.pipeline.analysis.evaluation.verdict import RESULTS
 from ehrvec.pipeline.disclosure import exact
 
@@ -15,12 +14,11 @@ SETTINGS = SMALL_MODELS | {"models": {"fit": ["lr"]}, "evaluation": {"bootstrap_
 
 def evaluated(source, out, buckets):
     build = Build(source, out, compute={"buckets": buckets}, **SETTINGS)
-    build.built = {name: build.study.build(stage) for name, stage in with_upstream([evaluation]).items()}
-    return build
+    return build.make("evaluation")
 
 
 def results_of(build):
-    return exact(read_results(build.built["evaluation"].output.files(RESULTS)))
+    return exact(build.built["evaluation"].output.files(RESULTS).json())
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +26,12 @@ def built(synthetic_source, tmp_path_factory):
     return evaluated(synthetic_source, tmp_path_factory.mktemp("evaluated") / "out", buckets=1)
 
 
-def test_the_facts_hold_the_auroc_of_each_side(built):
-    facts, rows = exact(built.built["evaluation"].output.statistics), built.table("predictions").to_pandas()
-    found = {"test": facts["models"]["lr"]["auroc"]["value"], "validation": facts["verdict"]["validation_auroc"]["lr"]}
+def test_the_statistics_hold_the_auroc_of_each_side(built):
+    statistics, rows = exact(built.built["evaluation"].output.statistics), built.table("predictions").to_pandas()
+    found = {
+        "test": statistics["models"]["lr"]["auroc"]["value"],
+        "validation": statistics["verdict"]["validation_auroc"]["lr"],
+    }
     for split, auroc in found.items():
         side = rows[rows.split == split]
         assert auroc == pytest.approx(roc_auc_score(side.boolean_value, side.predicted_boolean_probability))

@@ -17,6 +17,7 @@ from models.planted import (
     simulate,
 )
 from scipy.special import logit
+from sklearn import clone
 from sklearn.metrics import roc_auc_score as auroc
 
 from ehrvec.models.errors import FitError
@@ -25,6 +26,8 @@ from ehrvec.models.loading import load_model
 from ehrvec.models.patient2vec import Patient2Vec
 from ehrvec.models.samples import Samples
 from ehrvec.models.saving import SavedModel
+from ehrvec.models.skipgram import SkipGram
+from ehrvec.models.word2vec import GensimSkipGram
 
 each_model = pytest.mark.parametrize("name", FITTED_ALONE)
 
@@ -252,3 +255,19 @@ def test_the_utilisation_model_follows_a_risk_that_bends_with_age():
     labels = np.random.default_rng(0).random(3000) < np.abs(samples.static[:, 0]) / 3
     model = make("utilisation").fit(samples, labels, validation=(samples, labels))
     assert auroc(labels, risks_of(model, samples)) > 0.72
+
+
+@pytest.mark.parametrize("name", EVERY_MODEL)
+def test_a_clone_is_unfitted_and_has_the_same_settings(name):
+    model, samples = fitted(name), labelled(200, 3)[0]
+    copy = clone(model)
+    assert (type(copy), hasattr(copy, "history_")) == (type(model), False)
+    copy.fit(*labelled(3000, 0), validation=labelled(1000, 1))
+    assert np.array_equal(risks_of(copy, samples), risks_of(model, samples))
+    assert copy.set_params(random_state=7).random_state == 7
+    with pytest.raises(ValueError, match="no setting"):
+        copy.set_params(trees=1)
+
+
+def test_the_skip_gram_trainers_can_be_cloned():
+    assert clone(SkipGram(dimensions=7)).dimensions == clone(GensimSkipGram(dimensions=7)).dimensions == 7

@@ -7,8 +7,11 @@ import shutil
 from builds import Build
 from extracts import write_tables
 
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.operation import rebuild as rebuilding
 from ehrvec.pipeline.operation.backlog import backlog
 from ehrvec.pipeline.operation.builds import BuildsFolder
+from ehrvec.pipeline.operation.rebuild import next_rebuild
 from ehrvec.pipeline.settings import parse_settings
 
 QUICK = {
@@ -32,13 +35,23 @@ class Site:
         drugs = [(f"Given in {name}", "2100-01-01")]
         return write_tables(self.inbox / name, "mimic3", admissions=admissions, prescriptions=drugs)
 
-    def materialize(self, settings, assets):
+    def materialize(self, settings):
         self.asked.append((settings.source.name, settings.out.name, settings.reuse and settings.reuse.name))
-        Build(**settings.model_dump(exclude_unset=True)).make(*assets)
+        Build(**settings.given()).make(*rebuilding.rebuilt_assets(settings))
 
-    def rebuild(self, materialize=None):
-        outcomes = rebuild(BuildsFolder.open(self.settings), materialize or self.materialize)
-        return [(outcome.kind, outcome.folder.name) for outcome in outcomes]
+    def rebuild(self, materialize=None, delivered_at=None):
+        """As a sensor would: a run after another, until no extract is due. Each run here is one attempt."""
+        outcomes = []
+        while True:
+            with next_rebuild(BuildsFolder.open(self.settings), delivered_at) as run:
+                if not run:
+                    return outcomes
+                try:
+                    (materialize or self.materialize)(run.settings)
+                    kind = run.finish().kind
+                except EhrvecError as error:
+                    kind = "retrying" if run.record_attempt(0, str(error)) else "failed"
+                outcomes.append((kind, run.settings.out.name))
 
     def backlog(self):
         return backlog(BuildsFolder.open(self.settings))

@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from ehrvec.pipeline.analysis.comparison import alarms
 from ehrvec.pipeline.engine.output import out_of_date
+from ehrvec.pipeline.operation import rebuild as rebuilding
 
 
 def renumbered(table, row):
@@ -24,7 +25,7 @@ def test_an_ordinary_month_raises_nothing_and_outlives_the_previous_folder(last_
     for moved in found["moved_codes"]:
         assert abs(round(400 * moved["now"]) - round((400 - added) * moved["before"])) >= 11
     assert len(found["moved_codes"]) < 10
-    assert found["rematch"]["models"]["now"]["auroc"] == found["now"]["auroc"]
+    assert found["previous_model"]["models"]["now"]["auroc"] == found["now"]["auroc"]
     assert "The previous model on this build" in (build.out / "report" / "index.html").read_text()
 
     shutil.rmtree(previous)
@@ -38,7 +39,7 @@ def test_the_previous_model_reads_its_own_windows_and_only_patients_that_it_has_
     source = rewritten(last_month.source, tmp_path / "source", lambda table, row: row)
     changed = {"task": {"window_days": 30, "window_count": 2}, "split": {"seed": 1}, "models": {"fit": []}}
     build = Build(source, tmp_path / "out", reuse=last_month.out, **QUICK | changed)
-    found = build.statistics("comparison")["rematch"]
+    found = build.statistics("comparison")["previous_model"]
     testing = {patient for patient, side in build.rows("splits", "subject_id", "split") if side == "test"}
     stored = last_month.table("predictions").to_pandas().query("split == 'test'")
     stored = stored[stored.subject_id.isin(testing)]
@@ -56,7 +57,7 @@ def test_a_lost_table_is_a_large_shift(last_month, tmp_path):
 
 
 def test_renumbering_holds_latest_until_someone_moves_it_or_the_site_splits_by_key(last_month, tmp_path, monkeypatch):
-    monkeypatch.setattr(rebuilding, "selected", lambda names: ["comparison"])
+    monkeypatch.setattr(rebuilding, "rebuilt_assets", lambda settings: ["comparison"])
     settings = QUICK | {"reuse": last_month.out, "models": {"fit": []}}
     site = Site(tmp_path, settings)
     source = rewritten(last_month.source, site.inbox / "2026-07", renumbered)
@@ -87,7 +88,7 @@ def figures(now=None, ids=None, mix=None):
         "known_by": "subject_id",
         "identities": {"in_both": 1000, "changed": 10, "keys_in_both": 1000, "moved": 10} | (ids or {}),
         "kinds": {"dx": {"before": 10.0, "now": 11.0, "distance": 0.05} | (mix or {})},
-        "rematch": None,
+        "previous_model": None,
     }
 
 
@@ -107,5 +108,5 @@ def figures(now=None, ids=None, mix=None):
     ],
 )
 def test_what_raises_an_alarm(found, sign):
-    raised = alarms.renumbering(found) or alarms.shift(found)
+    raised = alarms.renumbering(found["identities"], 1000, by_key=False) or alarms.shift(found)
     assert sign in raised if sign else raised is None

@@ -57,12 +57,12 @@ def test_under_the_daemon_a_slow_copy_is_built_once_a_broken_one_is_not_and_a_me
 
         until(still_copying)
         assert runs() == []
-        until(lambda: runs() == ["FAILURE"] and says("2026-06 has failed"))
+        until(lambda: runs() == ["SUCCESS", "FAILURE"] and says("2026-06 has failed"))
         assert site.latest() == "2026-05"
         assert (site.folder / "latest" / "report" / "index.html").exists()
 
         site.deliver("2026-06")
-        until(lambda: runs() == ["FAILURE", "SUCCESS"])
+        until(lambda: runs() == ["SUCCESS", "FAILURE", "SUCCESS"])
         assert site.latest() == "2026-06"
         assert sorted(path.name for path in site.folder.glob("2026-*")) == ["2026-05", "2026-06"]
     printed = "".join(capfd.readouterr())

@@ -59,7 +59,7 @@ def test_a_mimic_and_an_omop_study_both_build_once_their_upstream_has_delivered(
     dg.materialize([definitions.resolve_assets_def("delivery")], instance=instance)
     for prefix, name in [(["icu"], "mimic"), (["cdm", "monthly"], "omop")]:
         study = "_".join(prefix)
-        definitions.resolve_job_def(f"{study}_rebuild").execute_in_process(instance=instance, tags=tick(study).tags)
+        definitions.resolve_job_def(f"{study}_rebuild").execute_in_process(instance=instance, tags=tick(study)[0].tags)
         assert (tmp_path / f"{name}-out-builds" / "latest" / "report" / "index.html").exists()
         assert all(instance.get_latest_materialization_event(dg.AssetKey([*prefix, at])) for at in ("report", "latest"))
         assert tick(study).skip_message == "Waiting for delivery."
@@ -86,7 +86,7 @@ def test_a_second_run_on_a_folder_is_told_so(tmp_path):
 
 def test_a_schedule_scores_with_the_pinned_model_fits_nothing_and_shows_a_failed_check(tmp_path, last_month, instance):
     pinned = {"frozen": {"model": last_month.out / "model"}, "reuse": last_month.out}
-    site = Site(tmp_path, pinned, cron="0 2 1 * *", score_only=True, attempts=1)
+    site = Site(tmp_path, pinned, cron="0 2 1 * *", score_only=True, attempts=2)
     definitions = build_definitions(site.settings)
 
     def tick():
@@ -94,11 +94,17 @@ def test_a_schedule_scores_with_the_pinned_model_fits_nothing_and_shows_a_failed
 
     cut_short(site.deliver("2026-05"))
     (site.inbox / "2026-06").symlink_to(last_month.source)
-    assert isinstance(tick(), dg.RunRequest)
-    result = definitions.resolve_job_def("rebuild").execute_in_process(instance=instance, raise_on_error=False)
-    checks = instance.all_logs(result.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
-    first = checks[0].dagster_event.event_specific_data
-    assert (result.success, first.check_name, first.passed) == (False, "files_are_whole", False)
+    job = definitions.resolve_job_def("rebuild")
+    broken, whole = [job.execute_in_process(instance=instance, raise_on_error=False) for _ in tick()]
+    checks = instance.all_logs(broken.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+    outcomes = [
+        (entry.dagster_event.event_specific_data.check_name, entry.dagster_event.event_specific_data.passed)
+        for entry in checks
+    ]
+    assert (broken.success, whole.success, outcomes) == (False, True, [("files_are_whole", False)] * 2)
+    assert broken.retry_attempts_for_node("extract") == 1
+    idle = job.execute_in_process(instance=instance)
+    assert (idle.success, idle.get_asset_materialization_events()) == (True, [])
     assert (site.folder / "latest/risk_list" / f"risks-{last_month.statistics('data_end')['data_end']}.csv").exists()
     assert not (site.folder / "latest" / "visit_embeddings").exists()
     assert tick().skip_message.startswith("2026-05 has failed")
@@ -115,5 +121,5 @@ def test_scoring_alone_shows_whether_patients_kept_their_ids(tmp_path, last_mont
     result = job.execute_in_process(instance=instance, raise_on_error=False)
     logged = instance.all_logs(result.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
     checks = [entry.dagster_event.event_specific_data for entry in logged]
-    compared = [(check.check_name, check.passed) for check in checks if check.asset_key.path == ["comparison"]]
+    compared = [(check.check_name, check.passed) for check in checks if check.asset_key.path == ["patient_ids"]]
     assert (result.success, compared) == (not shift, [("patients_keep_their_ids", not shift)])

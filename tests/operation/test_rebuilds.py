@@ -3,19 +3,23 @@
 import os
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from extracts import write_tables
 from operation.sites import Site, cut_short
 
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.operation import rebuild as rebuilding
 from ehrvec.pipeline.operation.backlog import backlog
 from ehrvec.pipeline.operation.builds import BuildsFolder
+from ehrvec.pipeline.operation.rebuild import next_rebuild
+from ehrvec.pipeline.queries.builds import Build as OpenBuild
 
 
 @pytest.fixture(autouse=True)
 def short_builds(monkeypatch):
-    monkeypatch.setattr(rebuilding, "selected", lambda names: ["extract"])
+    monkeypatch.setattr(rebuilding, "rebuilt_assets", lambda settings: ["extract"])
 
 
 @pytest.fixture
@@ -43,10 +47,10 @@ def test_extracts_without_a_date_are_in_order_of_arrival(site):
 def test_a_changed_extract_is_built_beside_the_folder_that_readers_see(site):
     site.deliver("current")
     site.rebuild()
-    being_read = open_build(site.folder / "latest", "extract")["extract"]
+    being_read = OpenBuild(site.folder / "latest").open("extract")["extract"]
     site.deliver("current", stays=2)
     assert site.rebuild() == [("latest", "current.2")]
-    read_anew = open_build(site.folder / "latest", "extract")["extract"]
+    read_anew = OpenBuild(site.folder / "latest").open("extract")["extract"]
     assert [len(output.tables()["raw_admissions"].read()) for output in (being_read, read_anew)] == [1, 2]
 
 
@@ -88,7 +92,7 @@ def test_a_broken_extract_is_tried_so_often_holds_up_no_other_and_is_built_once_
 
 
 def test_a_run_that_is_killed_uses_up_an_attempt_and_mended_settings_give_new_ones(tmp_path):
-    def killed(settings, assets):
+    def killed(settings):
         raise KeyboardInterrupt
 
     site = Site(tmp_path, attempts=1)
@@ -100,8 +104,8 @@ def test_a_run_that_is_killed_uses_up_an_attempt_and_mended_settings_give_new_on
 
 
 def test_an_extract_that_changes_during_its_build_is_built_again_before_latest_moves(site):
-    def overtaken(settings, assets):
-        site.materialize(settings, assets)
+    def overtaken(settings):
+        site.materialize(settings)
         if len(site.asked) == 1:
             site.deliver("2026-06", stays=2)
 
@@ -109,12 +113,23 @@ def test_an_extract_that_changes_during_its_build_is_built_again_before_latest_m
     assert site.rebuild(overtaken) == [("retrying", "2026-06"), ("latest", "2026-06")]
 
 
-def test_one_run_builds_at_a_time(site, monkeypatch):
-    monkeypatch.setattr(rebuilding, "SECONDS_FOR_TURN", 0)
+def test_a_second_run_waits_for_the_first_and_takes_the_next_extract(site):
+    site.deliver("2026-05")
     site.deliver("2026-06")
-    with BuildsFolder.open(site.settings).turn():
-        assert site.rebuild() == []
-    assert site.rebuild() == [("latest", "2026-06")]
+    with ThreadPoolExecutor(1) as pool:
+        with next_rebuild(BuildsFolder.open(site.settings)) as first:
+            second = pool.submit(site.rebuild)
+            site.materialize(first.settings)
+            first.finish()
+            assert (second.done(), BuildsFolder.open(site.settings).is_locked()) == (False, True)
+        assert second.result() == [("latest", "2026-06")]
+
+
+def test_an_attempt_waits_for_the_retry_time(tmp_path):
+    site = Site(tmp_path, retry_minutes=5)
+    cut_short(site.deliver("2026-06"))
+    assert site.rebuild() == [("retrying", "2026-06")]
+    assert "waits to be tried again" in site.backlog().notes[0]
 
 
 def test_retention_removes_only_old_builds_own_files_and_only_when_asked(tmp_path):
@@ -203,7 +218,7 @@ def test_a_build_restored_from_a_backup_is_not_removed_again(tmp_path):
 
 
 def test_renumbered_patients_hold_latest_even_without_a_comparison(site, monkeypatch):
-    monkeypatch.setattr(rebuilding, "selected", lambda names: ["patients"])
+    monkeypatch.setattr(rebuilding, "rebuilt_assets", lambda settings: ["patient_ids"])
     for month, patients in [(5, [1, 2]), (6, [1, 2, 3]), (7, [71, 72, 73])]:
         write_tables(site.inbox / f"2026-0{month}", "mimic3", patients=[(n,) for n in patients])
     assert [kind for kind, _ in site.rebuild()] == ["latest", "latest", "held"]
@@ -212,5 +227,5 @@ def test_renumbered_patients_hold_latest_even_without_a_comparison(site, monkeyp
 def test_a_delivery_during_a_build_is_still_awaited(site):
     site.deliver("2026-06")
     delivered_at = time.time()
-    assert len(list(rebuilding.rebuild(BuildsFolder.open(site.settings), site.materialize, delivered_at))) == 1
+    assert len(site.rebuild(delivered_at=delivered_at)) == 1
     assert BuildsFolder.open(site.settings).read().delivered_at == delivered_at

@@ -5,11 +5,12 @@ import pytest
 from builds import SMALL_MODELS
 from extracts import write_tables
 
-from ehrvec.assets import build_definitions
-from ehrvec.assets import definitions as asset_definitions
+from ehrvec.assets import build_definitions, resource
 from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.graph import graph
 from ehrvec.pipeline.settings import Settings, parse_settings
+from ehrvec.pipeline.sources.stages import extract
 
 
 def execute(settings, select, run_config=None):
@@ -24,14 +25,19 @@ def execute(settings, select, run_config=None):
 
 
 def test_the_graph():
-    graph = build_definitions(Settings()).resolve_asset_graph()
+    assets = build_definitions(Settings()).resolve_asset_graph()
 
     def upstream(name):
-        return {key.path[0] for key in dg.AssetSelection.assets(name).upstream().resolve(graph)}
+        return {key.path[0] for key in dg.AssetSelection.assets(name).upstream().resolve(assets)}
 
-    assert {key.path[0] for key in graph.get_all_asset_keys()} - upstream("report") == {
+    assert {key.path[0] for key in assets.get_all_asset_keys()} - upstream("report") == {
         "patient_vectors",
         "model",
+        "frozen_model",
+        "scoring_samples",
+        "scoring_visit_windows",
+        "scoring_care_counts",
+        "scoring_features",
         "scores",
         "risk_list",
     }
@@ -39,7 +45,7 @@ def test_the_graph():
     assert upstream("patient2vec") >= {"features", "visit_windows", "visit_embeddings", "cohort", "stays", "extract"}
     # Daily contexts describe a day in hindsight.
     assert not upstream("predictions") & {"daily_contexts", "treatment_embeddings"}
-    assert all(graph.get(key).description for key in graph.get_all_asset_keys())
+    assert all(assets.get(key).description for key in assets.get_all_asset_keys())
 
 
 def test_two_studies_merge_under_prefixes_and_impose_no_executor():
@@ -61,7 +67,10 @@ def test_metadata_has_rounded_rows_schema_and_timing_and_the_version_repeats(fin
     result = execute(settings, "*cohort")
     (event,) = result.asset_materializations_for_node("cohort")
     assert event.metadata["dagster/row_count"].value == 5 * round(len(finished.table("cohort")) / 5)
-    assert {"sample_id", "label"} < {column.name for column in event.metadata["dagster/column_schema"].schema.columns}
+    declared = build_definitions(settings).resolve_asset_graph().get(dg.AssetKey("cohort")).metadata
+    assert [column.name for column in declared["dagster/column_schema"].columns] == finished.table(
+        "cohort"
+    ).column_names
     assert (event.metadata["status"].value, event.metadata["data"].value) == ("reused", "synthetic")
     assert event.metadata["seconds"].value >= 0
     assert event.tags["dagster/data_version"] == finished.built["cohort"].output.manifest.version
@@ -95,7 +104,7 @@ def test_a_launchpad_value_holds_even_if_it_is_the_default(monkeypatch, defined,
         opened.append((settings.models.repeats, settings.training.optimiser, settings.seed))
         raise EhrvecError("The settings are known.")
 
-    monkeypatch.setattr(asset_definitions, "open_builder", note)
+    monkeypatch.setattr(resource, "open_builder", note)
     execute(parse_settings(defined), "frozen_model", {"resources": {"study": {"config": launched}}})
     assert opened == [expected]
 
@@ -107,10 +116,10 @@ def results(run):
 def test_the_checks_of_a_skipped_asset_have_no_result_and_hold_nothing_up(tmp_path, reused_build):
     source = write_tables(tmp_path / "source", "mimic3", admissions=[("2101-01-01", "2101-01-02")])
     run = execute(Settings(source=source, out=tmp_path / "out", reuse=reused_build), "*")
-    assert len(run.get_asset_materialization_events()) == len(STAGES)
+    assert len(run.get_asset_materialization_events()) == len(graph(Settings()))
     judged = {asset for asset, _ in results(run)}
     assert judged > {"extract", "cohort"}
-    assert not judged & {"comparison", "features", "scores"}
+    assert not judged & {"comparison", "patient_ids", "features", "scoring_samples", "scoring_features"}
 
 
 @pytest.mark.parametrize("outcome_codes", [False, True])
@@ -127,9 +136,9 @@ def test_only_checks_with_something_to_judge_have_a_result(finished, tmp_path, o
 
 
 def test_a_check_that_does_not_apply_has_no_result(tmp_path, reused_build, monkeypatch):
-    first, *others = STAGES["extract"].checks
+    first, *others = extract.checks
     checks = (first.only_if(lambda plan, built: built.statistics["format"] == "mimic3"), *others)
-    monkeypatch.setitem(STAGES, "extract", replace(STAGES["extract"], checks=checks))
+    monkeypatch.setattr("ehrvec.pipeline.graph.extract", replace(extract, checks=checks))
     for format, expected in [("mimic3", True), ("omop", None)]:
         settings = Settings(
             source=write_tables(tmp_path / format, format), out=tmp_path / f"{format}-out", reuse=reused_build
@@ -160,3 +169,13 @@ def test_a_blocking_check_fails_in_dagster_and_no_event_quotes_the_data(tmp_path
     ]
     assert "Confidentialium" not in repr(result.all_events)
     assert not execute(settings, "patients").success
+
+
+def test_a_run_can_be_made_a_validation_and_cannot_name_code(finished, tmp_path):
+    settings = Settings(source=finished.source, out=tmp_path / "out", reuse=finished.out)
+    frozen = {"frozen": {"model": str(finished.out / "model"), "validation": "same_site"}}
+    assert execute(settings, "*", {"resources": {"study": {"config": frozen}}}).success
+    assert "The frozen" in (settings.out / "private" / "index.html").read_text()
+    custom = {"models": {"custom": {"mine": {"estimator": "os.getcwd"}}}}
+    with pytest.raises(dg.DagsterInvalidConfigError, match="custom"):
+        execute(settings, "*", {"resources": {"study": {"config": custom}}})

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from builds import SMALL_MODELS, Build
 
+from ehrvec.models.registry import BUILT_IN
 from ehrvec.pipeline.analysis.scoring.case_mix import TITLES
 from ehrvec.pipeline.report.table import ReportTable
 from ehrvec.pipeline.report.verdict import verdict
@@ -102,6 +103,9 @@ def test_names_from_the_data_stay_text_in_a_spreadsheet(tmp_path):
 
 
 def test_the_settings_defaults_are_the_models_own():
-    for model in CATALOGUE:
-        own = {field.name: field.default for field in fields(model.estimator_class())} | model.fixed
-        assert model.options(Settings()).items() <= own.items(), model.name
+    for spec in BUILT_IN:
+        own = {field.name: field.default for field in fields(spec.load())}
+        given = {key: value for name in spec.settings for key, value in getattr(Settings(), name).model_dump().items()}
+        assert {key: value for key, value in given.items() if key != "cell" or key in own}.items() <= own.items(), (
+            spec.name
+        )

@@ -8,7 +8,7 @@ from importlib.metadata import metadata
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-FOLDERS = ("assets", "cli", "models", "pipeline", "sql")
+FOLDERS = ("api", "assets", "cli", "models", "pipeline", "sql")
 
 
 def test_the_wheel_holds_every_source_file_under_one_namespace(request, tmp_path):
@@ -17,7 +17,11 @@ def test_the_wheel_holds_every_source_file_under_one_namespace(request, tmp_path
         shutil.copytree(root / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for file in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(root / file, copy)
-    sources = {f"ehrvec/{path.relative_to(copy)}" for folder in FOLDERS for path in (copy / folder).rglob("*.*")}
+    sources = {
+        f"ehrvec/{path.relative_to(copy)}".replace("/api/", "/")
+        for folder in FOLDERS
+        for path in (copy / folder).rglob("*.*")
+    }
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", copy], check=True, capture_output=True)
     (wheel,) = (copy / "dist").iterdir()
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == sources

@@ -13,7 +13,7 @@ from ehrvec.pipeline.sources.recognising import recognise
 def text_tables(source):
     found = recognise(source, "utf-8")
     tables = {}
-    for table in TABLES[found.format]:
+    for table in found.source.tables:
         for location in found.tables.get(table.name, ()):
             if location.is_text:
                 frame = pd.read_csv(location.path, dtype=str, keep_default_na=False)

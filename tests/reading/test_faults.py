@@ -56,7 +56,7 @@ def test_a_truncated_gzip_or_parquet_file_blocks(source, build_from, form, keep)
 
 
 def test_duplicate_patients_block_only_if_they_disagree(build):
-    assert build(patients=[(1,), (1,)]).fates("patients", "patients")["dropped"] == {"listed twice": 1}
+    assert build(patients=[(1,), (1,)]).row_counts("patients", "patients")["dropped"] == {"listed twice": 1}
     assert "fewer than 11 of the patient ids" in refusal(build(patients=[(1, "F"), (1, "M")]), "patients_are_unique")
 
 
@@ -107,8 +107,11 @@ def test_one_stray_row_of_each_kind_blocks_nothing(build):
     visits += [("2012-01-01", "2012-01-02", 9201, 2, 2), ("soon", None, 9201, 3, 99)]
     built = build("omop", person=person, visit_occurrence=visits, death=[("2013-01-01", 999)])
     assert built.rows("patients", "subject_id") == list(range(2, 22))
-    assert built.fates("patients", "person")["dropped"] == {"listed with different details": 2}
-    assert built.fates("visits", "visit_occurrence")["dropped"] == {"no start": 1, "its id is also on a later visit": 1}
+    assert built.row_counts("patients", "person")["dropped"] == {"listed with different details": 2}
+    assert built.row_counts("visits", "visit_occurrence")["dropped"] == {
+        "no start": 1,
+        "its id is also on a later visit": 1,
+    }
 
 
 @pytest.mark.parametrize(
@@ -124,7 +127,7 @@ def test_patients_without_a_birth_are_dropped_and_counted(build, format, table, 
     ids = "person_id" if format == "omop" else "subject_id"
     built = build(format, **{table: [{ids: n} | ({column: none} if n > 4 else {}) for n in range(1, 8)]})
     assert built.rows("patients", "subject_id") == [1, 2, 3, 4]
-    assert built.fates("patients", table)["dropped"] == {"no birth": 3}
+    assert built.row_counts("patients", table)["dropped"] == {"no birth": 3}
 
 
 def test_an_extract_in_which_most_have_no_birth_blocks(build):

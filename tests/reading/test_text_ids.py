@@ -7,9 +7,10 @@ from extracts import write_tables
 from product.commands import ehrvec
 from reading.forms import text_tables
 
-from ehrvec.pipeline import database
+from ehrvec import sql
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.queries import similar
+from ehrvec.pipeline.queries.builds import Build as OpenBuild
 from ehrvec.pipeline.queries.builds import PatientIds
 from ehrvec.pipeline.synth import write_extract
 
@@ -36,7 +37,7 @@ def test_each_text_id_is_one_patient_with_their_own_visits_and_samples(build, tm
     assert len(set(built.rows("visits", "visit_id")) - {None}) == len(IDS)
     assert {names[id]: label for id, label in built.rows("cohort", "subject_id", "label")} == {"007": True, "7": False}
 
-    outputs = open_build(built.out, "patients")
+    outputs = OpenBuild(built.out).open("patients")
     assert [PatientIds(outputs).shown(PatientIds(outputs).known(id)) for id in IDS] == IDS
     # The split rests on this number, so it must never change.
     assert PatientIds(outputs).known("P-1866e") == int(hashlib.md5(b"id:P-1866e").hexdigest()[:15], 16)
@@ -50,7 +51,7 @@ def test_integer_ids_stay_as_they_are_beside_a_stray_word_and_text_visit_ids(bui
     built = build("omop", **tables | {"person": [*tables["person"], ("TEST",), ("021",)]})
     assert built.rows("patients", "subject_id", "source_id") == [(n, None) for n in range(1, 22)]
     assert None not in built.rows("events", "visit_id")
-    outputs = open_build(built.out, "patients")
+    outputs = OpenBuild(built.out).open("patients")
     assert (PatientIds(outputs).known("021"), PatientIds(outputs).shown(21)) == (21, 21)
     for unknown in ("TEST", 22, 1.0):
         with pytest.raises(EhrvecError, match="no such patient"):
@@ -92,8 +93,8 @@ def test_a_fault_of_the_patient_table_is_not_blamed_on_the_others_ids(build_from
 
 @pytest.mark.parametrize("of", ["patient", "visit"])
 def test_ids_with_one_hash_are_refused(tmp_path, monkeypatch, of):
-    read_sql = database.read_sql
-    monkeypatch.setattr(database, "read_sql", lambda file: read_sql(file).replace("|| value)", "|| value[1])"))
+    read = sql._read
+    monkeypatch.setattr(sql, "_read", lambda path: read(path).replace("|| value)", "|| value[1])"))
     visits = [("2011-01-01", "2011-01-02", 9201, 1, id) for id in ("V1", "V2")]
     tables = {"person": [(1,), ("P1",), ("P2",)]} if of == "patient" else {"visit_occurrence": visits}
     with pytest.raises(CheckFailedError, match=f"would count as one {of}"):

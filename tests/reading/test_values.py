@@ -58,7 +58,7 @@ def test_over_one_percent_of_a_key_column_unreadable_blocks_without_quoting_it(b
 def test_up_to_one_percent_is_dropped_and_counted(build):
     built = build(admissions=[("2108-01-31",)] * 99 + [("soon",)])
     assert built.statistics("extract")["tables"]["admissions"]["unreadable"] == {"admittime": 1}
-    assert built.fates("visits", "admissions")["dropped"] == {"no start": 1}
+    assert built.row_counts("visits", "admissions")["dropped"] == {"no start": 1}
 
 
 def test_a_sparse_column_is_judged_by_its_filled_values(build):

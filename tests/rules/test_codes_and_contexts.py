@@ -10,7 +10,7 @@ MARCH = [("2101-03-10", "2101-03-16")]
 def test_an_order_with_no_usable_end_is_active_on_its_first_day(build, end):
     built = build(admissions=MARCH, prescriptions=[("Heparin", "2101-03-12", end)])
     assert built.rows("daily_contexts", "day") == ["2101-03-12"]
-    assert built.fates("events", "prescriptions")["rows"]["repaired"] == 1
+    assert built.row_counts("events", "prescriptions")["rows"]["repaired"] == 1
 
 
 def test_an_order_listed_twice_is_one_token_a_day(build):
@@ -69,12 +69,15 @@ def test_billing_codes_are_dated_at_the_stays_last_day(build):
         ("dx/ICD9CM/4019", "2101-03-20"),
         ("px/CPT4/99291", "2101-03-20"),
     ]
-    assert built.fates("events", "diagnoses_icd")["dropped"] == {"no code": 1, "its admission is unknown or dropped": 1}
+    assert built.row_counts("events", "diagnoses_icd")["dropped"] == {
+        "no code": 1,
+        "its admission is unknown or dropped": 1,
+    }
 
 
 def test_a_drug_without_a_start_is_dropped(build):
     built = build(admissions=MARCH, prescriptions=[("Heparin", None, "2101-03-12")])
-    assert built.fates("events", "prescriptions")["dropped"] == {"no date": 1}
+    assert built.row_counts("events", "prescriptions")["dropped"] == {"no date": 1}
 
 
 def test_a_code_is_never_dated_before_its_own_visit(build):
@@ -116,7 +119,7 @@ def test_concept_0_is_never_a_token_and_a_source_concept_stands_in_only_in_its_d
         drug_exposure=[(0, "2011-01-01", None, None, 50)],
     )
     assert built.rows("events", "token") == ["dx/ICD9CM/4019"]
-    assert built.fates("events", "drug_exposure")["dropped"] == {"no code": 1}
+    assert built.row_counts("events", "drug_exposure")["dropped"] == {"no code": 1}
 
 
 def test_days_supply_gives_a_missing_end(build):

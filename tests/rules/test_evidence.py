@@ -36,7 +36,7 @@ def dates(built):
 
 
 def left_out(built):
-    return built.fates("cohort", "cohort").get("dropped", {})
+    return built.row_counts("cohort", "cohort").get("dropped", {})
 
 
 @pytest.mark.parametrize(

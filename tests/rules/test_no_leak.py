@@ -81,7 +81,7 @@ def test_codes_after_the_index_date_change_neither_windows_nor_features(build, b
             np.array([(row["subject_id"], row["index_date"]) in dates for row in cohort.to_pylist()], bool)
         )
         windows = windows.filter(pc.is_in(windows["sample_id"], cohort["sample_id"]))
-        encoded = bundle.encode(cohort, windows, built.table("care_counts"), 4)
+        encoded = bundle.transform(cohort, windows, built.table("care_counts"), 4)
         return (
             windows.to_pylist(),
             encoded.windows.toarray().tolist(),
@@ -103,7 +103,8 @@ def fitted_files(built):
         path.relative_to(built.out): path.read_bytes()
         for name in FITTED
         for path in (built.out / name).iterdir()
-        if path.name != "_manifest.json"
+        # The risks are of every sample, and so of test patients too.
+        if not path.name.startswith(("_manifest", "risks"))
     }
 
 

@@ -49,7 +49,7 @@ def test_death_is_the_earliest_on_record(build):
 def test_rows_of_unknown_patients_are_dropped_and_counted(build):
     built = build(admissions=[("2101-01-01", "2101-01-05"), ("2101-02-01", "2101-02-05", 2)])
     assert built.rows("stays", "subject_id") == [1]
-    assert built.fates("visits", "admissions") == {
+    assert built.row_counts("visits", "admissions") == {
         "rows": {"read": 2, "kept": 1, "dropped": 1},
         "dropped": {"unknown patient": 1},
     }
@@ -75,7 +75,7 @@ def test_discharge_hours_before_admission_is_a_one_day_stay(build):
 def test_an_unusable_end_is_an_outcome_but_no_index_date(build, end):
     built = build(admissions=[("2101-01-01", "2101-01-05"), ("2101-01-20", end), ("2101-06-01", "2101-06-03")])
     assert built.rows("cohort", "index_date", "label") == [("2101-01-05", True), ("2101-06-03", False)]
-    assert built.fates("visits", "admissions")["rows"]["repaired"] == 1
+    assert built.row_counts("visits", "admissions")["rows"]["repaired"] == 1
 
 
 def test_a_visit_of_365_days_is_usable(build):

@@ -152,7 +152,7 @@ def test_an_own_table_of_samples(build, tmp_path):
     (tmp_path / "own.csv").write_text("\n".join(["Subject_ID,index_date,label", *rows]))
     built = build("omop", {"task": {"table": tmp_path / "own.csv"}}, condition_occurrence=[(7, "2010-12-01")])
     assert built.rows("cohort", "index_date", "label") == [("2011-01-01", True), ("2012-01-01", False)]
-    assert built.fates("cohort", "cohort")["dropped"] == {
+    assert built.row_counts("cohort", "cohort")["dropped"] == {
         "listed twice": 1,
         "listed with both labels": 2,
         "unknown patient": 1,
@@ -267,7 +267,7 @@ def test_icd_outcome_codes_are_refused_where_diagnoses_are_standard_concepts(bui
     with pytest.raises(EhrvecError, match="outcomes would be missed"):
         build("omop", {"task": {"outcome_codes": ["dx/ICD9CM/428*"]}}, **tables).make("cohort")
     built = build("omop", {"task": {"outcome_codes": ["dx/omop/319835", "dx/icd9cm/428*"]}}, **tables)
-    assert (built.study.settings.task.name, labels(built)) == ("codes", [True])
+    assert (built.builder.settings.task.name, labels(built)) == ("codes", [True])
 
 
 def test_a_degenerate_cohort_is_a_warning_and_shared_keys_are_refused(build):

@@ -46,7 +46,7 @@ def listing(finished, tmp_path, build):
 
 
 def left_out(built):
-    return built.fates("scores", "risk list")["dropped"]
+    return built.row_counts("scores", "risk list")["dropped"]
 
 
 def test_a_list_at_discharge_holds_live_patients_whose_risk_is_not_past(listing):

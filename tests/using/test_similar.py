@@ -38,9 +38,12 @@ def test_a_treatment_vector_is_the_plain_mean_of_the_known_drugs(built, days):
         assert day.vector == pytest.approx(np.mean(theirs, axis=0), abs=1e-5)
         assert day.unknown_drugs == len(day.drugs) - len(theirs)
     without = sum(not known.keys() & set(drugs) for drugs in built.rows("daily_contexts", "drugs"))
-    facts = built.statistics("treatment_vectors")
-    assert (facts["days_without_vector"], facts["rows"]) == (without, len(built.table("daily_contexts")) - without)
-    assert facts["unknown_drug_days"] > 0
+    statistics = built.statistics("treatment_vectors")
+    assert (statistics["days_without_vector"], statistics["rows"]) == (
+        without,
+        len(built.table("daily_contexts")) - without,
+    )
+    assert statistics["unknown_drug_days"] > 0
 
 
 @pytest.mark.parametrize("format", ["mimic3", "omop"])

@@ -5,7 +5,6 @@ The name is shown as a pattern, with * for whatever could be an id, and with its
 
 import re
 from collections.abc import Iterable
-from functools import cache
 from pathlib import PurePath
 
 from ehrvec.pipeline.sources.registry import sources, table_names
@@ -31,7 +30,6 @@ def _without_ids(name: str) -> str:
     return _word_with_digit().sub(lambda word: word[1] or "*", name)
 
 
-@cache
 def _word_with_digit() -> re.Pattern[str]:
     """Its group matches what is no id: the name of a table or a format, a copy's number, or a version."""
     formats = (name for source in sources().values() for name in (source.name, source.title))

@@ -100,7 +100,7 @@ def test_each_stands_in_every_table_curve_and_paired_interval(study):
 
 
 def test_what_needs_a_pickle_is_refused_for_export_and_the_best_other_is_exported(study, tmp_path):
-    with pytest.raises(EhrvecError, match="forest is evaluated, but cannot be exported.*pickle"):
+    with pytest.raises(EhrvecError, match=r"forest is evaluated, but cannot be exported.*pickle"):
         study.export(tmp_path / "forest", "forest")
     with pytest.raises(EhrvecError, match="table of predictions"):
         study.explain(study.cohort["subject_id"][0], model="vendor")

@@ -79,5 +79,5 @@ def test_attribution_is_optional(study):
 
 def test_without_its_package_a_saved_model_is_refused(study, monkeypatch):
     monkeypatch.delitem(registered(), "mean_window")
-    with pytest.raises(EhrvecError, match="'mean_window'.*package that registers it is not installed"):
+    with pytest.raises(EhrvecError, match=r"'mean_window'.*package that registers it is not installed"):
         ehrvec.open(study.folder).model("mean_window")

@@ -18,6 +18,7 @@ from models.planted import (
 )
 from scipy.special import logit
 from sklearn import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score as auroc
 
 from ehrvec.models.errors import FitError
@@ -32,11 +33,30 @@ from ehrvec.models.word2vec import GensimSkipGram
 each_model = pytest.mark.parametrize("name", FITTED_ALONE)
 
 
+def expected_auroc(truth, risks):
+    """Over all the labels that the true risks could give, so that no draw of test labels decides a test."""
+    return auroc(np.repeat([1, 0], len(truth)), np.tile(risks, 2), sample_weight=np.append(truth, 1 - truth))
+
+
+def plain_auroc(training, samples, truth):
+    """The bound for every model: logistic regression with a free weight for each code in each window.
+
+    The true risk has that form, so it falls short only by the noise of estimating so many weights. A model that does no
+    better has gained nothing from groups, vectors or regularisation.
+    """
+
+    def flat(samples):
+        return np.hstack([samples.windows.toarray().reshape(len(samples), -1), samples.static])
+
+    model = LogisticRegression(max_iter=1000).fit(flat(training[0]), training[1])
+    return expected_auroc(truth, model.decision_function(flat(samples)))
+
+
 @pytest.mark.parametrize("name", EVERY_MODEL)
 def test_risks_come_near_the_truth(name):
-    samples, labels, truth = simulate(4000, 2)
+    samples, _, truth = simulate(4000, 2)
     chances = fitted(name).predict_proba(samples)
-    assert auroc(labels, chances[:, 1]) > auroc(labels, truth) - 0.03
+    assert expected_auroc(truth, chances[:, 1]) > plain_auroc(labelled(3000, 0), samples, truth)
     assert chances[:, 1].mean() == pytest.approx(truth.mean(), rel=0.1)
     assert np.polyfit(logit(chances[:, 1]), logit(truth), 1)[0] == pytest.approx(1, abs=0.25)
     assert chances.sum(axis=1) == pytest.approx(1)
@@ -62,8 +82,8 @@ def test_a_model_of_windows_sees_when_a_code_came(name):
 )
 def test_lstm_and_sgd_learn(name, settings):
     model = make(name, **settings).fit(*labelled(2000, 0), validation=labelled(500, 1))
-    samples, labels, truth = simulate(3000, 2)
-    assert auroc(labels, risks_of(model, samples)) > auroc(labels, truth) - 0.04
+    samples, _, truth = simulate(3000, 2)
+    assert expected_auroc(truth, risks_of(model, samples)) > plain_auroc(labelled(2000, 0), samples, truth)
 
 
 @pytest.mark.parametrize("setting", ["cell", "optimiser", "device"])
@@ -202,9 +222,14 @@ def test_an_empty_vocabulary_is_fitted(name):
 
 @each_model
 def test_static_features_are_optional(name):
-    samples, labels = labelled(1500, 0)
-    samples = replace(samples, static=samples.static[:, :0])
-    assert auroc(labels, risks_of(make(name).fit(samples, labels), samples)) > 0.63
+    def without_static(samples):
+        return replace(samples, static=samples.static[:, :0])
+
+    (training, labels), (samples, _, truth) = labelled(1500, 0), simulate(3000, 2)
+    training, samples = without_static(training), without_static(samples)
+    validation, held_out = labelled(500, 1)
+    risks = risks_of(make(name).fit(training, labels, (without_static(validation), held_out)), samples)
+    assert expected_auroc(truth, risks) > plain_auroc((training, labels), samples, truth)
 
 
 @each_model

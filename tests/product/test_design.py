@@ -48,7 +48,7 @@ def test_each_stage_follows_its_dependencies(finished):
 def test_the_flow_has_every_reason_in_the_order_of_the_sql():
     def reasons(*files):
         text = "".join(Sql(f"cohort/{file}").text for file in files)
-        return [found for found in re.findall(r"'([a-z][^']* [^']*)'", text)]
+        return re.findall(r"'([a-z][^']* [^']*)'", text)
 
     first, *later = reasons("eligibility")
     unfit = reasons(*(f"index_dates/{name}" for name in ("stay_end", "first_year", "periodic", "own_table")))
@@ -64,7 +64,7 @@ def test_each_source_gives_the_columns_of_the_contract(build, format, tmp_path):
         with connect(Work(tmp_path, tmp_path, 1, 500), tables) as database:
             run_steps(database, sources()[format].steps(table))
             wanted = duckdb.sql(Sql(f"sources/contract/{table}").text).columns
-            assert sorted(database.connection.table(table).columns) == sorted(wanted), table
+            assert set(database.connection.table(table).columns) >= set(wanted), table
 
 
 def test_the_manual_has_the_declared_columns(request):

@@ -2,94 +2,110 @@
 
 import itertools
 import shutil
-from datetime import timedelta
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 import pytest
 from builds import SMALL_MODELS, Build
 from extracts import day
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ehrvec.pipeline.features.features import Features
-
 START = "2010-01-01"
 PATIENTS = range(6)
-TASKS = [{"name": name, "data_end": "2020-01-01"} for name in ("readmission", "hospitalization")]
+OMOP_TASKS = [{"name": name, "data_end": "2020-01-01"} for name in ("readmission", "hospitalization")]
+STUDIES = [*(("omop", task) for task in OMOP_TASKS), ("mimic3", "readmission"), ("mimic4", "unplanned_readmission")]
+MIMIC_CODES = ["4280", "4019", "25000", "5849", "486"], ["3893", "9604", "9671"]
 
-# Most days are drawn close to day 360, where both tasks have an index date to get wrong.
+# Most days are drawn close to day 360, where both kinds of task have an index date to get wrong.
 days = st.one_of(st.integers(350, 370), st.integers(0, 800))
 visits = st.lists(st.tuples(days, st.integers(-1, 12), st.sampled_from([9201, 9202, 8870])), min_size=1, max_size=4)
 codes = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 30), days, st.integers(0, 4)), min_size=1, max_size=15)
-records = st.lists(st.tuples(visits, codes), min_size=len(PATIENTS), max_size=len(PATIENTS))
 
 
-def tables_of(records, concepts):
-    tables = {
-        name: [] for name in ("visit_occurrence", "condition_occurrence", "procedure_occurrence", "drug_exposure")
-    }
-    for patient, (visits, codes) in enumerate(records):
+def for_each_patient(strategy):
+    return st.lists(strategy, min_size=len(PATIENTS), max_size=len(PATIENTS))
+
+
+def omop_tables(records):
+    names = ("condition_occurrence", "procedure_occurrence", "drug_exposure")
+    tables = {name: [] for name in ("visit_occurrence", "death", *names)}
+    for patient, (visits, codes, death) in enumerate(records):
         for visit, (start, length, concept) in enumerate(visits):
             tables["visit_occurrence"].append((day(START, start), day(START, start + length), concept, patient, visit))
         for kind, concept, on, visit in codes:
             dates = (day(START, on), day(START, on + 40)) if kind == 2 else (day(START, on),)
-            row = (concepts[kind][concept % len(concepts[kind])], *dates, visit, 0, patient)
-            tables[("condition_occurrence", "procedure_occurrence", "drug_exposure")[kind]].append(row)
+            tables[names[kind]].append((1 + concept % 10, *dates, visit, 0, patient))
+        tables["death"] += [(day(START, death), patient)] if death else []
     return tables | {
         "person": [(n,) for n in PATIENTS],
         "observation_period": [(START, "2012-06-01", n) for n in PATIENTS],
     }
 
 
-@pytest.fixture(scope="module")
-def bundle(finished):
-    """A fitted bundle, with its commonest tokens renamed to the concepts that the records below use."""
-    fitted = Features.load(finished.out / "bundle")
-    tokens = [f"{kind}/OMOP/{concept}" for kind in ("dx", "px", "rx") for concept in range(1, 11)]
-    return Features(fitted.vocabulary.slice(0, 30).set_column(0, "token", [tokens]), fitted.scaling)
+def mimic_tables(records, format):
+    """Every visit is an admission. A billing code has no date, but only an admission."""
+    names, version = ("diagnoses_icd", "procedures_icd"), (9,) if format == "mimic4" else ()
+    born = {"anchor_year": 2010} if format == "mimic4" else {"dob": "1950-01-01"}
+    tables = {name: [] for name in ("patients", "admissions", "prescriptions", *names)}
+    for patient, (visits, codes, death) in enumerate(records):
+        tables["patients"].append({"subject_id": patient, "dod": death and day(START, death)} | born)
+        for visit, (start, length, _) in enumerate(visits):
+            tables["admissions"].append((day(START, start), day(START, start + length), patient, 100 * patient + visit))
+        for kind, code, on, visit in codes:
+            ids = 100 * patient + visit, patient
+            if kind == 2:
+                tables["prescriptions"].append((f"drug {code % 10}", day(START, on), day(START, on + 40), *ids))
+            else:
+                tables[names[kind]].append((MIMIC_CODES[kind][code % len(MIMIC_CODES[kind])], *version, *ids))
+    return tables
 
 
-@settings(max_examples=10)
+def seen_by_models(built, first_index):
+    """All that is known of each patient's first sample, but its label."""
+    cohort = built.table("cohort").to_pandas()
+    first = cohort[
+        [first_index.get(row.subject_id) == (row.index_date - day(START)).days for row in cohort.itertuples()]
+    ]
+    described = first[["sample_id", "split", "age", "sex", "prior_stay"]].to_dict("records") if len(first) else []
+    ids = {row["sample_id"] for row in described}
+    tables = (built.table(name).to_pylist() for name in ("visit_windows", "care_counts"))
+    return described, *([row for row in rows if row["sample_id"] in ids] for rows in tables)
+
+
+@pytest.mark.parametrize(("format", "task"), STUDIES, ids=str)
+@settings(max_examples=5)
 @given(
-    records=records, later=st.lists(codes, min_size=len(PATIENTS), max_size=len(PATIENTS)), task=st.sampled_from(TASKS)
+    records=for_each_patient(st.tuples(visits, codes)),
+    later=for_each_patient(st.tuples(visits, codes, st.integers(0, 40))),
 )
-def test_codes_after_the_index_date_change_neither_windows_nor_features(build, bundle, records, later, task):
-    concepts = [range(1, 11)] * 3
-    before = build("omop", {"task": task}, **tables_of(records, concepts))
-    first_index = {}
+def test_later_codes_visits_and_deaths_change_nothing_that_a_model_sees(build, format, task, records, later):
+    def built(records):
+        return build(
+            format, {"task": task}, **omop_tables(records) if format == "omop" else mimic_tables(records, format)
+        )
+
+    before, first_index = built([(*record, None) for record in records]), {}
     for patient, index in before.rows("cohort", "subject_id", "index_date"):
         first_index.setdefault(patient, (day(index) - day(START)).days)
 
-    def after_index(patient, kind, concept, on, visit):
-        """Dated later, or dated as drawn but naming a visit that starts later."""
-        index, visits = first_index.get(patient, 0), records[patient][0]
-        announces = visit < len(visits) and visits[visit][0] > index
-        return kind, concept, on if announces else index + 1 + on % 3, visit
+    def grown(patient):
+        (visits, codes), (more_visits, more_codes, days_to_death) = records[patient], later[patient]
+        index = first_index.get(patient, 0)
+        visits = visits + [(index + 1 + start % 3, length, concept) for start, length, concept in more_visits]
+        # Dated later, or dated as drawn but naming a visit that starts later. A billing code goes by its visit alone.
+        added = []
+        for kind, code, on, visit in more_codes:
+            visit = len(visits) - 1 if format != "omop" and kind < 2 else visit
+            announces = visit < len(visits) and visits[visit][0] > index
+            added.append((kind, code, on if announces else index + 1 + on % 3, visit))
+        # A code that names no visit yet would be dated by a new one of that number.
+        renamed = [(*code[:3], code[3] if code[3] < len(records[patient][0]) else 99) for code in codes]
+        return visits, renamed + added, index + days_to_death if days_to_death else None
 
-    grown = [
-        (visits, codes + [after_index(n, *code) for code in later[n]]) for n, (visits, codes) in enumerate(records)
-    ]
-    after = build("omop", {"task": task}, **tables_of(grown, concepts))
-    assert len(after.table("events")) > len(before.table("events"))
-
-    def earliest_samples(built):
-        cohort, windows = built.table("cohort"), built.table("visit_windows")
-        dates = {(patient, day(START) + timedelta(index)) for patient, index in first_index.items()}
-        cohort = cohort.filter(
-            np.array([(row["subject_id"], row["index_date"]) in dates for row in cohort.to_pylist()], bool)
-        )
-        windows = windows.filter(pc.is_in(windows["sample_id"], cohort["sample_id"]))
-        encoded = bundle.transform(cohort, windows, built.table("care_counts"), 4)
-        return (
-            windows.to_pylist(),
-            encoded.windows.toarray().tolist(),
-            encoded.static.tolist(),
-            encoded.utilisation.tolist(),
-        )
-
-    assert earliest_samples(after) == earliest_samples(before)
+    after = built([grown(patient) for patient in PATIENTS])
+    assert after.rows("visits") != before.rows("visits")
+    assert seen_by_models(after, first_index) == seen_by_models(before, first_index)
 
 
 FITTED = ["visit_embeddings", "treatment_embeddings", "bundle", "patient2vec", "lr", "ensemble"]

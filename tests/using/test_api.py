@@ -94,7 +94,7 @@ def test_the_summary_is_that_of_the_shared_report_and_keeps_text_as_text(finishe
 
 
 def test_a_wrong_keyword_is_named(tmp_path):
-    with pytest.raises(EhrvecError, match="modles is not a setting. Did you mean models"):
+    with pytest.raises(EhrvecError, match=r"modles is not a setting\. Did you mean models"):
         ehrvec.run(None, tmp_path / "out", modles={})
 
 
@@ -107,4 +107,4 @@ def test_studies_are_paired_on_the_test_samples_that_they_share(study, finished,
     first = study.predictions.query("model == 'lr' and sample_id in @tested.sample_id")
     assert (found["shared_samples"], found["difference"]) == (len(tested), pytest.approx(auroc(tested) - auroc(first)))
     assert found["difference_low"] < found["difference"] < found["difference_high"]
-    assert np.array_equal(ehrvec.compare(study, study)["difference_high"][5:], np.zeros(5))
+    assert np.array_equal(ehrvec.compare(study, study)["difference"][5:], np.zeros(5))

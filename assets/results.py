@@ -52,8 +52,8 @@ def _metadata(built: Built) -> dict[str, Any]:
         metadata["dagster/row_count" if isinstance(described.rows, int) else "rows"] = described.rows
     if described.row_counts:
         rows = [
-            dg.TableRecord({"table": table, "what": fate, "reason": reason, "rows": shown(rows)})
-            for table, fate, reason, rows in described.row_counts
+            dg.TableRecord({"table": table, "what": heading, "reason": reason, "rows": shown(rows)})
+            for table, heading, reason, rows in described.row_counts
         ]
         metadata["row counts (rounded)"] = dg.MetadataValue.table(rows)
     for position, note in enumerate(described.notes, 1):

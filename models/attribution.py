@@ -23,7 +23,7 @@ _BATCH_SIZE = 512
 
 
 def contributions(model: RiskModel, samples: Samples) -> scipy.sparse.csr_array:
-    """Signed log odds. A sample's sum to its log odds, less the log odds that it would have with empty windows."""
+    """Signed log odds. A sample's sum to its log odds, minus the log odds that it would have with empty windows."""
     return _batched(model.entry_contributions, samples)
 
 

@@ -87,8 +87,8 @@ class Boosting(RiskModel):
         if can_stop:
             scores = enumerate(zip(classifier.train_score_, classifier.validation_score_, strict=True))
             return [{"trees": float(n), "train_loss": -float(a), "validation_loss": -float(b)} for n, (a, b) in scores]
-        sides = {"train_loss": training, "validation_loss": validation}
-        losses = {name: cross_entropy(self._logits(x), y) for name, (x, y) in sides.items() if len(y)}
+        splits = {"train_loss": training, "validation_loss": validation}
+        losses = {name: cross_entropy(self._logits(x), y) for name, (x, y) in splits.items() if len(y)}
         return [{"trees": float(count)} | losses]
 
     def forget_training(self) -> None:

@@ -1,5 +1,7 @@
 """Any scikit-learn classifier as a risk model."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 

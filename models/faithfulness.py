@@ -14,7 +14,7 @@ from ehrvec.models.samples import Samples
 
 
 class Faithfulness(NamedTuple):
-    """One value a sample. A change is the risk without the codes, less the risk with them.
+    """One value a sample. A change is the risk without the codes, minus the risk with them.
 
     Attributes:
         top: The change when the highest-scoring codes are removed.

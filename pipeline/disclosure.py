@@ -5,7 +5,7 @@ Tree about patients are recorded as the tagged values made here, each with the n
 
 What is shared must not let a small count be worked out. So a figure is either computed from rounded counts, or has no
 more digits than its patients allow. And none is told from a few: were a hidden count known to be at least 1, then a
-total that was rounded down, less two parts that were rounded up, could leave it no other value.
+total that was rounded down, minus two parts that were rounded up, could leave it no other value.
 """
 
 from math import floor, isnan, log10, nan

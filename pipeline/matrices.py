@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import scipy
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import scipy
 
 
 def vector_column(vectors: NDArray[Any]) -> pa.Array:
@@ -25,7 +27,9 @@ def token_matrix(
     lists: pa.ChunkedArray, vocabulary: pa.Array, weights: pa.ChunkedArray | None = None
 ) -> scipy.sparse.csr_array:
     """A row a list and a column a token of `vocabulary`, holding its weight or 1. Other tokens are left out."""
-    import pyarrow.compute as pc  # Slow to load, and searches do without it.
+    # These are slow to load, and searches do without them.
+    import pyarrow.compute as pc
+    import scipy
 
     columns = pc.index_in(pc.list_flatten(lists), value_set=vocabulary).fill_null(-1).to_numpy()
     known = columns >= 0

@@ -81,10 +81,10 @@ def _groups(title: str, listed: list[Tree]) -> ReportTable:
 
 
 def shift_table(validation: Tree) -> ReportTable:
-    sides = validation["training"], validation["here"]
-    rows = [[title, *(case_mix.cell(name, side[name]) for side in sides)] for name, title in case_mix.TITLES.items()]
+    sites = validation["training"], validation["here"]
+    rows = [[title, *(case_mix.cell(name, site[name]) for site in sites)] for name, title in case_mix.TITLES.items()]
     rows += [
-        [f"{title} known to the model", *(shown_percent(side["known_codes"][kind]) for side in sides)]
+        [f"{title} known to the model", *(shown_percent(site["known_codes"][kind]) for site in sites)]
         for kind, title in ({"all": "All codes"} | KINDS).items()
     ]
     rows.append(["AUROC", interval(validation["performance"]["auroc"]), interval(validation["auroc"])])

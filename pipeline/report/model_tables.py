@@ -144,7 +144,7 @@ def _characteristics(found: Tree) -> ReportTable:
         "Test": ("test", "all"),
     }
     columns = {
-        title: found[side][outcome] for title, (side, outcome) in wanted.items() if outcome in found.get(side, {})
+        title: found[split][outcome] for title, (split, outcome) in wanted.items() if outcome in found.get(split, {})
     }
 
     def quartiles(of: Tree) -> str:

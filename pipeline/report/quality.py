@@ -54,11 +54,11 @@ def _tables(plan: Plan, extract: ExtractRead) -> list[Tree]:
         read = extract.tables[table.name]
         if read.files:
             counts = row_counts.get(table.name, {"rows": {"kept": read.rows}})
-            totals = {fate: counts["rows"].get(fate, NONE) for fate in ("kept", "repaired", "dropped")}
+            totals = {heading: counts["rows"].get(heading, NONE) for heading in ("kept", "repaired", "dropped")}
             reasons = [
-                row({"fate": fate, "reason": reason, "rows": rows}, rows["patients"])
-                for fate in ("dropped", "repaired")
-                for reason, rows in sorted(counts.get(fate, {}).items())
+                row({"fate": heading, "reason": reason, "rows": rows}, rows["patients"])
+                for heading in ("dropped", "repaired")
+                for reason, rows in sorted(counts.get(heading, {}).items())
             ] + [
                 row({"fate": "read as empty", "reason": f"{column} is unreadable", "rows": rows}, rows["patients"])
                 for column, rows in read.unreadable.items()

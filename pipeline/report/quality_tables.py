@@ -47,11 +47,11 @@ def quality_tables(found: Tree) -> dict[str, ReportTable]:
             [
                 [
                     name.capitalize(),
-                    *(shown(side[key]) for key in ("patients", "samples", "positive")),
-                    shown_percent(side["outcome_rate"]),
-                    shown(side["negative_ending_early"]),
+                    *(shown(split[key]) for key in ("patients", "samples", "positive")),
+                    shown_percent(split["outcome_rate"]),
+                    shown(split["negative_ending_early"]),
                 ]
-                for name, side in cohort["sides"].items()
+                for name, split in cohort["sides"].items()
             ],
         ),
     }
@@ -80,7 +80,7 @@ def _row_counts(tables: list[Tree]) -> list[list[str]]:
         rows.append([table["table"], *(shown(table[key]) for key in ("read", "dropped", "kept", "repaired"))])
         for line in table["reasons"]:
             count = shown(line["rows"])
-            dropped, repaired = (count if line["fate"] == fate else "" for fate in ("dropped", "repaired"))
+            dropped, repaired = (count if line["fate"] == heading else "" for heading in ("dropped", "repaired"))
             emptied = "" if dropped or repaired else f": read as empty in {count} rows"
             rows.append([f"{DETAIL}{line['reason']}{emptied}", "", dropped, "", repaired])
         if table["absent_columns"]:

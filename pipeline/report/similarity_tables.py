@@ -10,8 +10,8 @@ _METHODS = {
     "treatment_vectors": "Treatment vectors",
     "tf_idf": "TF-IDF on the same drugs",
     "random": "Random days of other patients",
-    "gap_to_tf_idf": "Treatment vectors less TF-IDF",
-    "gap_to_random": "Treatment vectors less random",
+    "gap_to_tf_idf": "Treatment vectors minus TF-IDF",
+    "gap_to_random": "Treatment vectors minus random",
 }
 
 

@@ -42,9 +42,9 @@ def describe(output: Output) -> Description:
     found, out = FilesRead.of(output), output.folder.parent
     counts = [(table, "rows", "read", shareable(read.rows)) for table, read in found.tables.items()]
     counts += [
-        (table, fate, reason, shareable(rows))
-        for table, fates in found.row_counts.items()
-        for fate, reasons in fates.items()
+        (table, heading, reason, shareable(rows))
+        for table, headings in found.row_counts.items()
+        for heading, reasons in headings.items()
         for reason, rows in reasons.items()
     ]
     models = shareable(Evaluated.of(output).models) if output.name == Evaluated.asset else {}

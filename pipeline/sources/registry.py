@@ -43,7 +43,6 @@ def matching(tables: Collection[str], columns_of: Callable[[str], Collection[str
 
 def no_format() -> str:
     """Ends a message about tables that match none."""
+    *others, last = (source.title for source in sources().values())
     pairs = dict.fromkeys(" and ".join(key_tables(source)) for source in sources().values())
-    return (
-        f"{' or '.join(source.title for source in sources().values())} extract: it has neither {', nor '.join(pairs)}"
-    )
+    return f"{', '.join(others)} or {last} extract: it has neither {', nor '.join(pairs)}"

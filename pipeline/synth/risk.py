@@ -22,7 +22,7 @@ FAILURE_AFTER_INFECTION = 0.9
 
 
 def risk_score(people: Population, history: Array, patients: Array, index: Array) -> Array:
-    """Log odds, less an intercept, for distinct `patients` on their `index` days. Later encounters are ignored."""
+    """Log odds, minus an intercept, for distinct `patients` on their `index` days. Later encounters are ignored."""
     catalogue = load_catalogue()
     size = len(patients)
     index_of, row_of = np.full(len(people), NEVER), np.zeros(len(people), dtype=np.int64)

@@ -85,11 +85,14 @@ def test_the_risk_list_and_the_machine_make_no_new_study(original, out, rerun):
         assert [path for path in (out / ".work").iterdir() if path.is_dir()] == []
 
 
-def test_a_new_pin_that_is_built_half_way_does_not_spoil_the_study_that_is_kept_later(original, rerun, kept_once):
+def test_a_new_pin_that_is_built_half_way_does_not_spoil_the_study_that_is_kept_later(original, rerun, out):
     pin = {"frozen": {"model": original.out / "model"}}
     rerun("frozen_model", **pin)
     rerun("visit_windows", **pin | WINDOW)
-    kept_once()
+    (kept,) = earlier_studies(out)
+    assert {path: text for path, text in contents(kept).items() if "frozen_model" not in path.parts} == contents(
+        original.out
+    )
 
 
 def test_a_fit_that_is_added_half_way_is_kept_too(out, rerun):
@@ -167,11 +170,11 @@ def test_retention_removes_a_builds_earlier_studies_with_it(tmp_path, synthetic_
     site = Site(tmp_path, QUICK, keep=1)
     first = site.folder / "2026-01"
 
-    def embed(settings, assets):
+    def embed(settings):
         Build(**settings.model_dump(exclude_unset=True)).make("visit_embeddings")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ehrvec.pipeline.operation.rebuilding.selected", lambda names: ["visit_embeddings"])
+        patch.setattr("ehrvec.pipeline.operation.rebuild.rebuilt_assets", lambda settings: ["visit_embeddings"])
         for month in ("2026-01", "2026-02", "2026-03"):
             (site.inbox / month).symlink_to(synthetic_source)
             site.rebuild(embed)
@@ -205,7 +208,7 @@ def parallel(source, out):
 def test_steps_in_processes_of_their_own_keep_it_once_and_tell_dagster(original, out, kept_once):
     arguments = (str(original.source), str(out))
     job = dg.build_reconstructable_job(
-        "store.test_earlier_studies", "parallel", arguments, None, str(Path(__file__).parents[1])
+        "engine.test_earlier_studies", "parallel", arguments, None, str(Path(__file__).parents[1])
     )
     launchpad = {"resources": {"study": {"config": {"seed": 1}}}}
     with (

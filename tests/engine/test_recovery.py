@@ -19,9 +19,8 @@ from ehrvec.pipeline.settings import parse_settings
 HOLDER = """
 import sys
 from pathlib import Path
-from ehrvec.pipeline import opening
-from ehrvec.pipeline.engine.locks import hold
-with hold(Path(sys.argv[1]), "first"):
+from ehrvec.pipeline.engine.locks import lock_for_run
+with lock_for_run(Path(sys.argv[1]), "first"):
     print(flush=True)
     sys.stdin.read()
 """
@@ -39,7 +38,7 @@ def jobs_run(monkeypatch):
     return names
 
 
-def test_a_run_shares_its_hold_refuses_others_and_drops_it_when_killed(source, tmp_path):
+def test_a_run_shares_its_lock_refuses_others_and_drops_it_when_killed(source, tmp_path):
     built = Build(source, tmp_path / "out")
     command = [sys.executable, "-c", HOLDER, built.out]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:

@@ -18,7 +18,9 @@ def assert_one_message(result, *parts):
 
 def test_a_folder_that_is_no_extract(tmp_path):
     (tmp_path / "photos").mkdir()
-    assert_one_message(ehrvec("run", tmp_path / "photos", "--out", tmp_path / "out"), "not a MIMIC or OMOP extract")
+    assert_one_message(
+        ehrvec("run", tmp_path / "photos", "--out", tmp_path / "out"), "not a MIMIC-III, MIMIC-IV or OMOP extract"
+    )
     assert_one_message(ehrvec("run", tmp_path / "nowhere", "--out", tmp_path / "out"), "does not exist")
     assert not (tmp_path / "out").exists()
 

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from builds import SMALL_MODELS, Build
 
-from ehrvec.models.registry import BUILT_IN
-from ehrvec.pipeline.analysis.scoring.case_mix import TITLES
+from ehrvec.models.registry import BUILT_IN, registered
 from ehrvec.pipeline.report.table import ReportTable
 from ehrvec.pipeline.report.verdict import verdict
 from ehrvec.pipeline.settings import Settings
@@ -18,8 +17,8 @@ def again(finished, tmp_path, **settings):
 
 def test_every_model_is_fitted_by_default_and_reported(finished, tmp_path):
     built = again(finished, tmp_path, models={}, training={"max_epochs": 1, "cell": "lstm"})
-    assert set(built.rows("predictions", "model")) == set(TITLES) == set(Settings().models.fit)
-    assert list(built.metrics()["evaluation"]["models"]) == list(TITLES)
+    assert set(built.rows("predictions", "model")) == set(registered()) == set(Settings().models.fit)
+    assert list(built.metrics()["evaluation"]["models"]) == list(registered())
     assert "The recurrent unit is “lstm”, and in Zhang et al. “gru”." in built.metrics()["departures"]
     assert len(pd.read_csv(built.out / "private" / "tables" / "table_one.csv")) == 11
     assert {path.stem for path in (built.out / "private" / "figures").iterdir()} == {

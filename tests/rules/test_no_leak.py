@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from builds import SMALL_MODELS, Build
 from extracts import day
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 START = "2010-01-01"
@@ -74,7 +74,8 @@ def seen_by_models(built, first_index):
 
 
 @pytest.mark.parametrize(("format", "task"), STUDIES, ids=str)
-@settings(max_examples=5)
+# Each example is two builds, so shrinking one that fails would take many minutes.
+@settings(max_examples=5, phases=[Phase.generate])
 @given(
     records=for_each_patient(st.tuples(visits, codes)),
     later=for_each_patient(st.tuples(visits, codes, st.integers(0, 40))),
@@ -101,7 +102,12 @@ def test_later_codes_visits_and_deaths_change_nothing_that_a_model_sees(build, f
             added.append((kind, code, on if announces else index + 1 + on % 3, visit))
         # A code that names no visit yet would be dated by a new one of that number.
         renamed = [(*code[:3], code[3] if code[3] < len(records[patient][0]) else 99) for code in codes]
-        return visits, renamed + added, index + days_to_death if days_to_death else None
+        # A death comes after every visit's start. An admission after it would be dropped as an error of the record.
+        return (
+            visits,
+            renamed + added,
+            max(index, *(visit[0] for visit in visits)) + days_to_death if days_to_death else None,
+        )
 
     after = built([grown(patient) for patient in PATIENTS])
     assert after.rows("visits") != before.rows("visits")

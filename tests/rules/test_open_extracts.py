@@ -52,5 +52,5 @@ def test_the_tables_match_the_known_figures(open_data, build_from, extract, stay
             assert table["read"] == table["kept"] + table["dropped"]
             assert table["dropped"] == sum(line["rows"] for line in table["reasons"] if line["fate"] == "dropped")
         if "reuse" in settings:
-            assert built.redone() <= {"cohort_limits", "cohort", "visit_windows"}
+            assert built.redone() <= {"cohort_limits", "cohort", "quality", "visit_windows"}
         settings = {"reuse": built.out}

@@ -186,7 +186,7 @@ def test_the_paper_task(build):
         ("omop", {"task": {"outcome": "codes"}}, "set both or neither"),
         ("omop", {"task": {"outcome_codes": ["4280"]}}, "not a token"),
         ("omop", {"task": {"name": "mortality", "outcome": "stay"}}, "its own name"),
-        ("mimic4", {"task": {"name": "mortality", "horizon_days": 366}}, "for one year"),
+        ("mimic4", {"task": {"name": "mortality", "horizon_days": 366}}, "for 365 days"),
         ("mimic3", {"split": {"test_from": "2010-01-01"}}, "needs real time"),
         ("mimic4", {"split": {"test_from": "2014-06-01"}}, "only to the year"),
     ],
@@ -271,7 +271,7 @@ def test_icd_outcome_codes_are_refused_where_diagnoses_are_standard_concepts(bui
 
 
 def test_a_degenerate_cohort_is_a_warning_and_shared_keys_are_refused(build):
-    assert "No sample is on the validation or test side." in " ".join(build("omop").quality()["warnings"])
+    assert "No sample is in the validation or test split." in " ".join(build("omop").quality()["warnings"])
     person = [{"person_id": n, "person_source_value": "REDACTED"} for n in (1, 2)]
     with pytest.raises(EhrvecError, match="many share one"):
         build("omop", {"split": {"key": "source_key"}}, person=person).make("splits")

@@ -16,14 +16,18 @@ def example(request, finished, tmp_path, monkeypatch):
         return names
 
     run = ehrvec.run
-    monkeypatch.setattr(ehrvec, "run", lambda *paths, **given: run(*paths, reuse=finished.out, **SMALL_MODELS | given), raising=False)
+    monkeypatch.setattr(
+        ehrvec, "run", lambda *paths, **given: run(*paths, reuse=finished.out, **SMALL_MODELS | given), raising=False
+    )
     monkeypatch.chdir(tmp_path)
     return run_first
 
 
 def test_using_a_model(example, finished, capsys):
     names = example("using-a-model.md", out=finished.out)
-    assert capsys.readouterr().out.startswith(f"Risk {names['highest'].predicted_boolean_probability:.1%}; ten years older")
+    assert capsys.readouterr().out.startswith(
+        f"Risk {names['highest'].predicted_boolean_probability:.1%}; ten years older"
+    )
     assert len(names["vectors"]) == len(set(finished.rows("cohort", "subject_id")))
 
 

@@ -10,10 +10,12 @@ from extracts import write_tables
 from product.commands import ehrvec
 
 from ehrvec import assets
+from ehrvec.pipeline.cohort.tasks import resolve_task
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.queries import explain
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.training.exported import read_model_info, write_model_info
+from ehrvec.pipeline.sources.omop import OMOP
+from ehrvec.pipeline.training.exported import ModelInfo, read_model_info, write_model_info
 
 END = "2015-12-31"
 
@@ -30,7 +32,8 @@ def listing(finished, tmp_path, build):
     def scored(task, as_of=None, conditions=(), **tables):
         model = shutil.copytree(finished.out / "model", tmp_path / "model", dirs_exist_ok=True)
         info = read_model_info(model)
-        write_model_info(model, info.model_copy(update={"task": Task.model_validate(task).resolved("omop")}))
+        resolved = resolve_task(Task.model_validate(task), OMOP).model_dump()
+        write_model_info(model, ModelInfo.model_validate(info.model_dump() | {"task": resolved}))
         ids = [n for n, *_ in tables["person"]]
         tables = {"observation_period": [("2010-01-01", END, n) for n in ids]} | tables
         known = [(0, on, None, 1, n) for n in ids for on in ("2010-06-01", "2015-10-01")]
@@ -46,7 +49,7 @@ def listing(finished, tmp_path, build):
 
 
 def left_out(built):
-    return built.row_counts("scores", "risk list")["dropped"]
+    return built.row_counts("scoring_samples", "risk list")["dropped"]
 
 
 def test_a_list_at_discharge_holds_live_patients_whose_risk_is_not_past(listing):

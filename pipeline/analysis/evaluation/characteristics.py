@@ -1,4 +1,4 @@
-"""The table of patient characteristics, by side and by outcome."""
+"""The table of patient characteristics, by split and by outcome."""
 
 from ehrvec.pipeline.analysis.evaluation.subgroups import level_name
 from ehrvec.pipeline.database import Database
@@ -10,11 +10,11 @@ _STRATA, _QUARTILES, _LEVELS = (Sql(f"analysis/evaluation/{name}") for name in (
 
 
 def characteristics(database: Database) -> Tree:
-    """By side and then outcome, from the database's `described_samples`. Those without samples are left out."""
+    """By split and then outcome, from the database's `described_samples`. Those without samples are left out."""
     database.create(_STRATA)
     table: Tree = {}
-    for side, outcome, samples, patients, age, codes in database.execute(_QUARTILES).fetchall():
-        table.setdefault(side, {})[outcome] = row(
+    for split, outcome, samples, patients, age, codes in database.execute(_QUARTILES).fetchall():
+        table.setdefault(split, {})[outcome] = row(
             {
                 "samples": count(samples, patients),
                 "patients": count(patients),
@@ -22,16 +22,16 @@ def characteristics(database: Database) -> Tree:
                 "codes": _quartiles(codes, patients),
             },
             # Each further way of adding up the same samples narrows what a hidden count can be.
-            patients if "all" in (side, outcome) else 0,
+            patients if "all" in (split, outcome) else 0,
         )
     levels = database.execute(_LEVELS).fetchall()
-    for side, outcome, attribute, level, overall, samples, patients in levels:
-        column = table[side][outcome]
+    for split, outcome, attribute, level, overall, samples, patients in levels:
+        column = table[split][outcome]
         theirs = count(samples, patients)
         entry = {"level": level_name(attribute, level, overall), "samples": theirs}
         entry["share"] = share_of(theirs, column["samples"])
         column.setdefault(attribute, []).append(row(entry, overall if attribute == "race" else patients))
-    return {side: row(columns, columns["all"]["samples"]["patients"]) for side, columns in table.items()}
+    return {split: row(columns, columns["all"]["samples"]["patients"]) for split, columns in table.items()}
 
 
 def _quartiles(values: list[float], patients: int) -> Tree:

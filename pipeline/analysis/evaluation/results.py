@@ -23,7 +23,7 @@ def evaluate(
     draws: int,
     seed: int,
 ) -> Tree:
-    """Measure each model's repeats on `samples`, which are rows of `sql/evaluation/described_samples.sql`.
+    """Measure each model's repeats on `samples`, which are rows of `sql/analysis/evaluation/described_samples.sql`.
 
     `validation` holds the AUROCs by which the best model is chosen. Without any, none is.
     """

@@ -1,4 +1,4 @@
-"""Who the samples of one side are, in the few figures by which two extracts are compared."""
+"""Who the samples of one split are, in the few figures by which two extracts are compared."""
 
 from ehrvec.pipeline.disclosure import count, figure, share_of, shown, shown_percent
 from ehrvec.pipeline.engine import Tree
@@ -15,9 +15,9 @@ TITLES = {
 SHARES = {"outcome_rate", "female", "prior_stay"}
 
 
-def case_mix(results: Tree, side: str) -> Tree:
+def case_mix(results: Tree, split: str) -> Tree:
     """From the evaluation's results, still tagged."""
-    if not (columns := results["characteristics"].get(side)):
+    if not (columns := results["characteristics"].get(split)):
         return dict.fromkeys(TITLES, figure(None))
     everyone = columns["all"]
 

@@ -62,7 +62,7 @@ def _twins(parts: list[Location]) -> list[Location]:
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
-    """The files below `folder`, less hidden ones, a system's side files and ehrvec's own output."""
+    """The files below `folder`, except hidden ones, a system's side files and ehrvec's own output."""
 
     def refuse_unlistable(error: OSError) -> None:
         relative = Path(error.filename).relative_to(folder)

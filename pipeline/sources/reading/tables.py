@@ -32,7 +32,7 @@ from ehrvec.pipeline.sources.reading.tolerance import too_many
 
 READABLE_VALUES = "values_are_readable"
 MOST_EMPTY = 0.5
-# DuckDB holds this many rows for each file that it is writing, so many buckets are dealt in two rounds.
+# DuckDB holds this many rows for each file that it is writing, so many buckets are written in two rounds.
 _ROWS_HELD, _MOST_FILES = 50_000, 32
 _Into = Literal["lot", "bucket"]
 _ROUNDED_IDS = "If a spreadsheet has turned long ids into 1.2E+18, export the table again"
@@ -99,7 +99,7 @@ class _Reader:
         for lot in range(_MOST_FILES if in_lots else 0):
             pieces = sorted(self.work.scratch.glob(f"*/lot={lot}/*.parquet"))
             self.database.view("lot", [self.empty, *pieces])
-            self._deal("SELECT * FROM lot", "bucket", f"lot-{lot}")
+            self._write_by_bucket("SELECT * FROM lot", "bucket", f"lot-{lot}")
             for piece in pieces:
                 piece.unlink()
         self.database.view("typed", [self.empty, *self._pieces("*")])
@@ -110,7 +110,7 @@ class _Reader:
         with blaming(location, self.conventions):
             if not location.relation:
                 refuse_unwritten_parquet(self.database, location, self.names, self.table.patient)
-            self._deal(typed_rows(scan, self.table), into, f"file-{number}", **scan.values)
+            self._write_by_bucket(typed_rows(scan, self.table), into, f"file-{number}", **scan.values)
         return scan
 
     def _read_text(self, number: int, location: Location, into: _Into) -> Scan:
@@ -125,7 +125,7 @@ class _Reader:
                 with blaming(location, self.conventions):
                     if faults and quoting == UNQUOTED and has_quoted_values(self.database, scan):
                         break
-                    rows = self._deal(typed_rows(scan, self.table), into, f"file-{number}", **scan.values)
+                    rows = self._write_by_bucket(typed_rows(scan, self.table), into, f"file-{number}", **scan.values)
                     rows += header.lines_above + 1
                     if text.has_quotes and quoting != UNQUOTED and rows != text.lines:
                         refuse_swallowed_rows(self.database, location, self.table, header, scan)
@@ -138,7 +138,7 @@ class _Reader:
                 return scan
         raise faults[0]
 
-    def _deal(self, select: str, into: _Into, folder: str, **values: Any) -> int:
+    def _write_by_bucket(self, select: str, into: _Into, folder: str, **values: Any) -> int:
         """Returns how many rows were written."""
         number = f"bucket_of({self.table.patient or 0}, $buckets)" + (f" % {_MOST_FILES}" if into == "lot" else "")
         self.database.execute("SET preserve_insertion_order = FALSE")

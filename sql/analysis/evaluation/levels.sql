@@ -1,8 +1,8 @@
--- One row a side, outcome and level of sex, race or prior stay: its samples and patients.
+-- One row a split, outcome and level of sex, race or prior stay: its samples and patients.
 -- Every column lists every level, the commonest first: an order by name would hint at withheld ones.
 WITH listed AS (
     SELECT
-        side,
+        shown_split,
         outcome,
         subject_id,
         unnest(['sex', 'race', 'prior_stay']) AS attribute,
@@ -12,27 +12,27 @@ WITH listed AS (
 
 counted AS (
     SELECT
-        side,
+        shown_split,
         outcome,
         attribute,
         level,
         count(*) AS samples,
         count(DISTINCT subject_id) AS patients
     FROM listed
-    GROUP BY side, outcome, attribute, level
+    GROUP BY shown_split, outcome, attribute, level
 ),
 
 headings AS (
-    SELECT DISTINCT side, outcome FROM counted
+    SELECT DISTINCT shown_split, outcome FROM counted
 ),
 
 overall AS (
     SELECT * FROM counted
-    WHERE side = 'all' AND outcome = 'all'
+    WHERE shown_split = 'all' AND outcome = 'all'
 )
 
 SELECT
-    headings.side,
+    headings.shown_split,
     headings.outcome,
     overall.attribute,
     overall.level,
@@ -43,13 +43,13 @@ SELECT
         overall.attribute = 'race' OR overall.level = 'U',
         coalesce(counted.patients, 0),
         min(coalesce(counted.patients, 0)) FILTER (WHERE overall.level <> 'U')
-            OVER (PARTITION BY headings.side, headings.outcome, overall.attribute)
+            OVER (PARTITION BY headings.shown_split, headings.outcome, overall.attribute)
     ) AS patients
 FROM headings
 CROSS JOIN overall
 LEFT JOIN counted
     ON
-        headings.side = counted.side
+        headings.shown_split = counted.shown_split
         AND headings.outcome = counted.outcome
         AND overall.attribute = counted.attribute
         AND overall.level IS NOT DISTINCT FROM counted.level

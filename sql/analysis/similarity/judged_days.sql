@@ -1,6 +1,6 @@
 -- The days on which the search is judged: those with a vector and a diagnosis.
 -- `asks` marks a few days each of up to $most_askers test patients. `answers` marks the days of whole patients, of any
--- side, up to $most_answers days. Patients and days are chosen by hash.
+-- split, up to $most_answers days. Patients and days are chosen by hash.
 WITH days AS (
     SELECT subject_id, day FROM treatment_vectors
     WHERE length(diagnoses) > 0

@@ -1,4 +1,4 @@
--- Samples by side, and over all sides: all of them, by label, and the negatives whose follow-up ends early.
+-- Samples by split, and over all splits: all of them, by label, and the negatives whose follow-up ends early.
 WITH listed AS (
     SELECT
         split,
@@ -12,7 +12,7 @@ WITH listed AS (
 )
 
 SELECT
-    coalesce(split, 'all') AS side,
+    coalesce(split, 'all') AS shown_split,
     measure,
     count(*) AS row_count,
     count(DISTINCT subject_id) AS patients

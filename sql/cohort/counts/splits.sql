@@ -1,4 +1,4 @@
--- Patients by side. 'none' are those whom the settings cannot place.
+-- Patients by split. 'none' are those whom the settings cannot place.
 SELECT
     coalesce(split, 'none') AS label,
     count(*) AS row_count,

@@ -1,5 +1,6 @@
--- Rows by source table and fate. Every row is kept or dropped for one reason; a kept row may have several repairs.
-WITH fates AS (
+-- Rows by source table and what became of them.
+-- Every row is kept or dropped for one reason; a kept row may have several repairs.
+WITH grouped AS (
     SELECT
         origin,
         subject_id,
@@ -11,25 +12,27 @@ WITH fates AS (
 ),
 
 listed AS (
-    SELECT origin, 'rows' AS fate, if(dropped IS NULL, 'kept', 'dropped') AS reason, subject_id, row_count FROM fates
+    SELECT origin, 'rows' AS heading, if(dropped IS NULL, 'kept', 'dropped') AS reason, subject_id, row_count
+    FROM grouped
     UNION ALL
-    SELECT origin, 'rows' AS fate, 'read' AS reason, subject_id, row_count FROM fates
+    SELECT origin, 'rows' AS heading, 'read' AS reason, subject_id, row_count FROM grouped
     UNION ALL
-    SELECT origin, 'rows' AS fate, 'repaired' AS reason, subject_id, row_count FROM fates
+    SELECT origin, 'rows' AS heading, 'repaired' AS reason, subject_id, row_count FROM grouped
     WHERE dropped IS NULL AND repaired IS NOT NULL
     UNION ALL
-    SELECT origin, 'dropped' AS fate, dropped AS reason, subject_id, row_count FROM fates
+    SELECT origin, 'dropped' AS heading, dropped AS reason, subject_id, row_count FROM grouped
     WHERE dropped IS NOT NULL
     UNION ALL
-    SELECT origin, 'repaired' AS fate, unnest(string_split(repaired, '; ')) AS reason, subject_id, row_count FROM fates
+    SELECT origin, 'repaired' AS heading, unnest(string_split(repaired, '; ')) AS reason, subject_id, row_count
+    FROM grouped
     WHERE dropped IS NULL
 )
 
 SELECT
     origin,
-    fate,
+    heading,
     reason,
     sum(row_count) AS row_count,
     count(DISTINCT subject_id) AS patients
 FROM listed
-GROUP BY origin, fate, reason
+GROUP BY origin, heading, reason

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ehrvec.models.estimator import Labelled, RiskModel
-    from ehrvec.pipeline.features.features import Features
+    from ehrvec.pipeline.features.fitted_features import Features
     from ehrvec.pipeline.settings import Settings
 
 _SAMPLE_ORDER = ["subject_id", "index_date"]
@@ -69,9 +69,10 @@ class Study:
         """Any asset's table, such as `stays` or `codes`."""
 
         def load() -> "pd.DataFrame":
-            if not (files := self._build.open(name)[name].tables().get(name)):
-                raise EhrvecError(f"{name} is no table.")
-            rows = files.read()
+            tables = sorted({path.parent.name for path in self.folder.glob("*/*.parquet")})
+            if name not in tables:
+                raise EhrvecError(f"{name} is no table of this study. It has: {', '.join(tables)}.")
+            rows = self._build.open(name)[name].table().read()
             if set(_SAMPLE_ORDER) <= set(rows.column_names):
                 rows = rows.sort_by([(column, "ascending") for column in _SAMPLE_ORDER])
             return cast("pd.DataFrame", rows.to_pandas())
@@ -96,6 +97,13 @@ class Study:
 
         return self._build.once(metrics, lambda: metrics(self._build)).copy()
 
+    @property
+    def leads(self) -> "pd.DataFrame":
+        """One row a model: by how much the `best` on validation patients leads it in test AUROC, with an interval."""
+        from ehrvec.pipeline.queries.studies import leads
+
+        return leads(self._build)
+
     def samples(self, split: Literal["train", "validation", "test"]) -> "Labelled":
         """What a model is fitted to, and the labels. They are in the order of that split's rows in `cohort`."""
         from ehrvec.pipeline.training.fits import TrainingData
@@ -117,7 +125,7 @@ class Study:
 
     @property
     def _features(self) -> "Features":
-        from ehrvec.pipeline.features.features import Features
+        from ehrvec.pipeline.features.fitted_features import Features
 
         return self._build.once(Features, lambda: Features.load(self._build.open("bundle")["bundle"].folder))
 

@@ -8,9 +8,10 @@ import dagster as dg
 from ehrvec.assets.config import config_schema
 from ehrvec.pipeline.engine import Progress
 from ehrvec.pipeline.engine.building import Builder
+from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.opening import open_builder
 from ehrvec.pipeline.operation.builds import BuildsFolder
-from ehrvec.pipeline.operation.rebuild import Rebuild, next_rebuild
+from ehrvec.pipeline.operation.rebuild import Rebuild, next_rebuild, rebuilt_assets
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import with_changes
 
@@ -33,6 +34,7 @@ class StudyResource:
         """None in a rebuild that finds no extract due."""
         run = self._context.run
         if self._is_rebuild and not self.rebuild and run:
+            _refuse_part_of_a_rebuild(run, len(rebuilt_assets(self._defaults)) + 1)
             delivered_at = float(run.tags.get(DELIVERED_AT, 0)) or None
             self.rebuild = self._until_the_end.enter_context(
                 next_rebuild(BuildsFolder.open(self._defaults), delivered_at)
@@ -51,6 +53,14 @@ class StudyResource:
             self._until_the_end.enter_context(builder.lock(run.run_id if run else None))
             self._builder = builder
         return self._builder
+
+
+def _refuse_part_of_a_rebuild(run: dg.DagsterRun, steps: int) -> None:
+    """The steps that it leaves out may have read other files, and `latest` would then point to a mixture."""
+    selections = run.asset_selection, run.step_keys_to_execute, run.resolved_op_selection
+    checks_alone = run.asset_check_selection and not run.asset_selection
+    if checks_alone or any(0 < len(chosen or ()) < steps for chosen in selections):
+        raise EhrvecError("A rebuild runs all of its steps. Launch the whole job again; finished work is kept.")
 
 
 def study_resource(settings: Settings, rebuild_job: str) -> dg.ResourceDefinition:

@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 from ehrvec.models.embedding.pairs import pair_counts, skipgram_loss
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.engine.output import read_outputs
-from ehrvec.pipeline.features.features import Features
-from ehrvec.pipeline.features.stored import load_features
+from ehrvec.pipeline.features.feature_table import load_features
+from ehrvec.pipeline.features.fitted_features import Features
 from ehrvec.pipeline.matrices import token_matrix
 
 EPOCHS = 4

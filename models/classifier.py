@@ -10,6 +10,7 @@ import scipy
 from numpy.typing import ArrayLike, NDArray
 
 from ehrvec.models.embedding.pairs import compact
+from ehrvec.models.errors import FitError
 from ehrvec.models.estimator import Labelled, RiskModel
 from ehrvec.models.inputs.groups import log_counts
 from ehrvec.models.progress import Progress
@@ -60,6 +61,8 @@ class Classifier(RiskModel):
 
     def _logits(self, samples: Samples) -> NDArray[np.floating]:
         risks = self.estimator_.predict_proba(self._table(samples))[:, 1] if len(samples) else np.empty(0)
+        if not ((risks >= 0) & (risks <= 1 + 1e-6)).all():
+            raise FitError("Its predict_proba gives values that are not from 0 to 1.")
         return np.asarray(scipy.special.logit(risks.astype(np.float64).clip(1e-7, 1 - 1e-7)))
 
     def _state(self) -> Arrays:

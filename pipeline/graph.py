@@ -10,9 +10,9 @@ from ehrvec.pipeline.analysis.comparison.stages import comparison
 from ehrvec.pipeline.analysis.evaluation.stages import evaluation
 from ehrvec.pipeline.analysis.explanations.population import EXPLAINED, explanations
 from ehrvec.pipeline.analysis.scoring.exporting import export_of
-from ehrvec.pipeline.analysis.scoring.known_codes import for_frozen_model
 from ehrvec.pipeline.analysis.scoring.listing import scoring_samples
 from ehrvec.pipeline.analysis.scoring.stages import risk_list, scores
+from ehrvec.pipeline.analysis.scoring.vocabulary_check import for_frozen_model
 from ehrvec.pipeline.analysis.similarity.stages import similarity_evaluation
 from ehrvec.pipeline.analysis.similarity.vectors import patient_vectors, treatment_vectors
 from ehrvec.pipeline.cohort.dates import data_end

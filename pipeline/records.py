@@ -3,7 +3,7 @@
 A count or figure in them is tagged, as `disclosure` describes. A count that is absent is zero.
 """
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
@@ -113,7 +113,8 @@ class DataDates(Statistics):
     asset = "data_end"
     data_start: str | None = None
     data_end: str | None = None
-    shown: Tree = {}
+    shown: Any = None
+    """The two dates as a report may show them. In format 1 it is the data end alone."""
     gaps: dict[str, list[list[str]]] = {}
     """The first and last day of each, by the kind of record that is missing."""
 

@@ -7,7 +7,7 @@ from ehrvec.pipeline.cohort.splits import splits as training_splits
 from ehrvec.pipeline.disclosure import count
 from ehrvec.pipeline.engine import WHOLE, Files, Job, Output, Plan, Skip, Stage, Tree, Work, copying, job, stage
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.features.features import FEATURE_FILES
+from ehrvec.pipeline.features.fitted_features import FEATURE_FILES
 from ehrvec.pipeline.records import ExtractRead, ModelFits, SplitCounts, rows_of
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import expanded

@@ -11,7 +11,7 @@ from ehrvec.pipeline.disclosure import code
 from ehrvec.pipeline.engine import Job, Plan, Tree, Work, job, stage
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.records import DataDates, rows_of
-from ehrvec.pipeline.tables.chains import Chain, last_rows
+from ehrvec.pipeline.tables.sql_chains import Chain, last_rows
 from ehrvec.sql import Sql
 
 DAYS_BEFORE_FIRST_RECORD, DAYS_AFTER_LAST_VISIT = 359, 90

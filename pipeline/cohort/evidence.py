@@ -6,7 +6,7 @@ from ehrvec.pipeline.engine import Check, Job, Plan, Tree, Work, job
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.records import NONE, DataDates, StayCounts, VisitCounts, rows_of
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.tables.chains import Chain, last_rows
+from ehrvec.pipeline.tables.sql_chains import Chain, last_rows
 from ehrvec.pipeline.tokens import KINDS
 from ehrvec.sql import Sql
 

@@ -8,7 +8,7 @@ from ehrvec.pipeline.records import SPLITS, SplitCounts
 from ehrvec.pipeline.settings.study import Split
 from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.sources.source import Source
-from ehrvec.pipeline.tables.chains import by_bucket
+from ehrvec.pipeline.tables.sql_chains import by_bucket
 from ehrvec.sql import Sql
 
 _SHARED_KEYS = Sql("cohort/shared_keys")

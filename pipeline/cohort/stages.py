@@ -5,7 +5,7 @@ from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.engine import Check, Job, Output, Plan, Tree, Work, job, stage
 from ehrvec.pipeline.records import CohortCounts, CohortLimits, DataDates, SplitCounts
 from ehrvec.pipeline.settings.task import DATES, Task
-from ehrvec.pipeline.tables.chains import Chain, by_bucket, last_rows, token_steps
+from ehrvec.pipeline.tables.sql_chains import Chain, by_bucket, last_rows, token_steps
 from ehrvec.sql import Sql
 
 USABLE = Check("cohort_is_usable", "The cohort has both classes, and samples in every split.", blocking=False)

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from ehrvec.pipeline.disclosure import Tagged, count
 from ehrvec.pipeline.engine import Tree
-from ehrvec.pipeline.features.features import Features
+from ehrvec.pipeline.features.fitted_features import Features
 from ehrvec.pipeline.tokens import KINDS
 
 

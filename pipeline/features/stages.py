@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from ehrvec.pipeline.engine import WHOLE, Check, Files, Job, Output, Plan, Skip, Stage, Tree, Work, job, stage
-from ehrvec.pipeline.features.features import FEATURE_FILES, fit_features
-from ehrvec.pipeline.features.stored import write_features
+from ehrvec.pipeline.features.feature_table import write_features
+from ehrvec.pipeline.features.fitted_features import FEATURE_FILES, fit_features
 from ehrvec.pipeline.records import CohortCounts, FeatureCounts, Sampled, WindowCounts, rows_of
-from ehrvec.pipeline.tables.chains import by_bucket, token_steps
+from ehrvec.pipeline.tables.sql_chains import by_bucket, token_steps
 from ehrvec.sql import Sql
 
 FILLED = Check("windows_hold_codes", "At least one sample in twenty has a code in its windows.", blocking=False)

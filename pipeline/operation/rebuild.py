@@ -65,18 +65,25 @@ class Rebuild:
             delivery.changed_at,
             reused.folder if reused else None,
         )
-        self._entry = entry
+        self._entry, self._made, self._has_failed = entry, 0, False
         self.record_attempt(0)
         reuse = builds.folder / reused.folder if reused else builds.settings.reuse
         changes = {"source": delivery.path, "out": builds.folder / entry.folder, "reuse": reuse}
         self.settings = with_changes(builds.settings, changes)
 
     def record_attempt(self, retry: int, error: str | None = None) -> bool:
-        """Record that this run's attempt of that number has begun or failed. Returns whether another may follow."""
-        attempt = Attempt(at=time.time(), error=error) if error else Attempt(at=time.time())
-        self._entry.attempts = [*self._due.attempts, *[attempt] * (retry + 1)]
-        self._builds.write(self._ledger)
-        return len(self._entry.attempts) < self._builds.settings.rebuilds.attempts
+        """Record that a step's attempt of that number has begun or failed. Returns whether another may follow.
+
+        The run has made as many attempts as the step that has made most, and the first to run out of them is the cause.
+        """
+        self._made = max(self._made, retry + 1)
+        may_retry = len(self._due.attempts) + retry + 1 < self._builds.settings.rebuilds.attempts
+        if not self._has_failed:
+            attempt = Attempt(at=time.time(), error=error) if error else Attempt(at=time.time())
+            self._entry.attempts = [*self._due.attempts, *[attempt] * self._made]
+            self._builds.write(self._ledger)
+            self._has_failed = bool(error) and not may_retry
+        return may_retry
 
     def finish(self) -> Outcome:
         """Once every asset is built: move `latest`, unless an alarm holds it back or it is on a later extract."""

@@ -17,7 +17,7 @@ from ehrvec.pipeline.queries.builds import Build
 from ehrvec.pipeline.records import DataDates
 from ehrvec.pipeline.settings.compute import Compute
 from ehrvec.pipeline.settings.recorded import recorded_settings
-from ehrvec.pipeline.tables.chains import run_steps
+from ehrvec.pipeline.tables.sql_chains import run_steps
 from ehrvec.pipeline.temporary import private_folder
 from ehrvec.pipeline.training.fitted import FittedModel
 from ehrvec.sql import Sql

@@ -80,7 +80,10 @@ def _cell(found: Tree, metric: str) -> str:
 
 
 def _discrimination(results: Tree) -> ReportTable:
-    validation, gaps = results["verdict"]["validation_auroc"], results["gaps_to_patient2vec"]
+    chosen, gaps, heading = results["verdict"], results["gaps_to_patient2vec"], "AUROC minus Patient2Vec's"
+    if "patient2vec" not in results["models"] and chosen["best"]:
+        gaps, heading = chosen["gaps"], f"Lead of {model_title(chosen['best'])}"
+    validation = chosen["validation_auroc"]
     rows = [
         [
             model_title(name),
@@ -91,9 +94,7 @@ def _discrimination(results: Tree) -> ReportTable:
         ]
         for name, found in results["models"].items()
     ]
-    return ReportTable(
-        "Discrimination", ["Model", "Validation AUROC", "Test AUROC", "AUROC minus Patient2Vec's", "AUPRC"], rows
-    )
+    return ReportTable("Discrimination", ["Model", "Validation AUROC", "Test AUROC", heading, "AUPRC"], rows)
 
 
 def _beside_published(models: Tree) -> ReportTable:

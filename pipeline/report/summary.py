@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from ehrvec.models.registry import model_title
+from ehrvec.models.registry import model_title, registered
+from ehrvec.pipeline.analysis.evaluation.verdict import featured
 from ehrvec.pipeline.analysis.scoring.listing import left_out
 from ehrvec.pipeline.disclosure import interval, shareable, shown, shown_percent
 from ehrvec.pipeline.engine import Output, Outputs, Tree
@@ -74,9 +75,13 @@ def headlines(out: Path) -> list[str]:
         f"outcome rate {shown_percent(everyone['outcome_rate'])} (counts rounded)."
     ]
     if results := found["evaluation"]:
-        lines += found["verdict"][:3] + _model_lines(
-            {name: results["models"].get(name) for name in ("patient2vec", "lr")}
+        named = (
+            featured(results),
+            "patient2vec",
+            "lr",
+            *(name for name in results["models"] if name not in registered()),
         )
+        lines += found["verdict"][:3] + _model_lines({name: results["models"].get(name) for name in named})
     lines += [f"{branch} were skipped: {reason}." for branch, reason in found["skipped"].items()]
     return [*lines, *found["warnings"]]
 

@@ -30,11 +30,13 @@ class CustomModel(Section):
     def _bare(cls, value: Any) -> Any:
         if isinstance(value, dict | CustomModel):
             return value
-        return {"predictions" if isinstance(value, Path) or hasattr(value, "to_parquet") else "estimator": value}
+        is_file = isinstance(value, str | Path) and re.search(r"(?i)\.(csv|tsv|txt|gz|parquet|xlsx?)$", str(value))
+        return {"predictions" if is_file or hasattr(value, "to_csv") else "estimator": value}
 
     @field_validator("predictions")
     @classmethod
     def _path_or_frame(cls, value: Any) -> Any:
+        value = value.to_frame("risk") if hasattr(value, "to_frame") else value
         if not (value is None or isinstance(value, str | Path) or hasattr(value, "to_parquet")):
             raise ValueError("Expected a file, or a DataFrame")
         return Path(value) if isinstance(value, str) else value

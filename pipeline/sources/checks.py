@@ -8,7 +8,7 @@ from ehrvec.pipeline.engine import Check, Files, Output, Plan, Tree, Work
 from ehrvec.pipeline.errors import CheckFailedError
 from ehrvec.pipeline.records import NONE, FilesRead
 from ehrvec.pipeline.sources.icd import icd9_codes
-from ehrvec.pipeline.sources.raw_tables import RawTable
+from ehrvec.pipeline.sources.raw_schema import RawTable
 from ehrvec.pipeline.sources.reading.tables import READABLE_VALUES
 from ehrvec.pipeline.sources.reading.text_files import WHOLE_FILES
 from ehrvec.pipeline.sources.reading.tolerance import too_many
@@ -41,7 +41,7 @@ def validate_extract(plan: Plan, work: Work, read: Output) -> Tree:
     synthetic = _check_patients(files[patient_table.name], *map(sum, zip(*by_patient, strict=True)))
     _check_visits(files[others[0].name], *map(sum, zip(*by_visit, strict=True)))
     with connect(work, read.tables()) as database:
-        for step in plan.source.steps("recorded_patients", "billing_codes"):
+        for step in plan.source.steps("recorded_patients", "codes_to_check"):
             database.create(step)
         for table in others:
             rows = tables[table.name].rows or NONE

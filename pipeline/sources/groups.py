@@ -12,7 +12,7 @@ from ehrvec.pipeline.database import connect, literal_paths
 from ehrvec.pipeline.engine import WHOLE, Tree, Work
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.sources.icd import icd_file
-from ehrvec.pipeline.sources.raw_tables import OWN_GROUPS
+from ehrvec.pipeline.sources.raw_schema import OWN_GROUPS
 from ehrvec.pipeline.sources.reading.damage import read_through
 from ehrvec.pipeline.sources.reading.locations import Location, Locations
 from ehrvec.pipeline.sources.reading.tables import read_table

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ehrvec.pipeline.sources.raw_tables import SYNTHETIC, Column, RawTable, of_patients
+from ehrvec.pipeline.sources.raw_schema import SYNTHETIC, Column, RawTable, of_patients
 from ehrvec.sql import Sql
 
 ADMISSION = Column("hadm_id", "integer", "key", id_of="visit")
@@ -61,6 +61,6 @@ def sql(version: str) -> dict[str, list[Sql]]:
         "recorded_deaths": [Sql("sources/mimic/recorded_deaths")],
         "recorded_visits": [Sql("sources/mimic/recorded_visits")],
         "recorded_events": [billed, orders, Sql("sources/mimic/recorded_events")],
-        "billing_codes": [billed, Sql("sources/mimic/billing_codes")],
+        "codes_to_check": [billed, Sql("sources/mimic/codes_to_check")],
         "dictionary": [Sql(f"sources/{version}/dictionary")],
     }

@@ -1,7 +1,7 @@
 """MIMIC-III."""
 
 from ehrvec.pipeline.sources import mimic
-from ehrvec.pipeline.sources.raw_tables import Column, RawTable
+from ehrvec.pipeline.sources.raw_schema import Column, RawTable
 from ehrvec.pipeline.sources.source import Source
 
 _ICD9 = Column("icd9_code", "text")

@@ -1,7 +1,7 @@
 """MIMIC-IV."""
 
 from ehrvec.pipeline.sources import mimic
-from ehrvec.pipeline.sources.raw_tables import Column, RawTable
+from ehrvec.pipeline.sources.raw_schema import Column, RawTable
 from ehrvec.pipeline.sources.source import Source
 
 _ICD = (Column("icd_code", "text"), Column("icd_version", "integer", "key"))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ehrvec.pipeline.sources.raw_tables import SYNTHETIC, VOCABULARY, Column, RawTable, of_patients
+from ehrvec.pipeline.sources.raw_schema import SYNTHETIC, VOCABULARY, Column, RawTable, of_patients
 from ehrvec.pipeline.sources.source import CONTRACT, Source
 from ehrvec.sql import Sql
 

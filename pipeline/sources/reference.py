@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.sources.raw_tables import NDC_PRODUCTS, VOCABULARY
+from ehrvec.pipeline.sources.raw_schema import NDC_PRODUCTS, VOCABULARY
 from ehrvec.pipeline.sources.reading.continuations import refuse_continuations
 from ehrvec.pipeline.sources.reading.finding import READABLE, locate, visible_files
 from ehrvec.pipeline.sources.reading.locations import Location, Locations

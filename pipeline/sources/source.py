@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ehrvec.pipeline.sources.raw_tables import RawTable
+from ehrvec.pipeline.sources.raw_schema import RawTable
 from ehrvec.sql import Sql
 
 CONTRACT = (
@@ -13,7 +13,7 @@ CONTRACT = (
     "recorded_visits",
     "recorded_periods",
     "recorded_events",
-    "billing_codes",
+    "codes_to_check",
     "dictionary",
 )
 

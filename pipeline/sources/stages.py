@@ -11,7 +11,7 @@ from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.records import ExtractRead, FilesRead
 from ehrvec.pipeline.sources.checks import CHECKS, FILE_CHECKS, validate_extract
 from ehrvec.pipeline.sources.groups import read_ccs, read_own_groups
-from ehrvec.pipeline.sources.raw_tables import NDC_PRODUCTS, OWN_SAMPLES, VOCABULARY, RawTable
+from ehrvec.pipeline.sources.raw_schema import NDC_PRODUCTS, OWN_SAMPLES, VOCABULARY, RawTable
 from ehrvec.pipeline.sources.reading.finding import FORMS, READABLE
 from ehrvec.pipeline.sources.reading.fingerprints import fingerprint
 from ehrvec.pipeline.sources.reading.locations import Location, Locations

@@ -4,7 +4,7 @@ from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.engine import Check, Job, Output, Plan, Tree, Work, stage
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.records import NONE, CodeCounts, RollupCounts
-from ehrvec.pipeline.tables.chains import by_bucket, whole
+from ehrvec.pipeline.tables.sql_chains import by_bucket, whole
 from ehrvec.sql import Sql
 
 _STEPS = "used packages concepts maps_to named ccs_groups athena_drugs products fda_drugs codes"

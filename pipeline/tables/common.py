@@ -4,7 +4,7 @@ from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, number
 from ehrvec.pipeline.engine import Check, Job, Output, Plan, Tree, Work, stage
 from ehrvec.pipeline.errors import CheckFailedError
 from ehrvec.pipeline.records import PatientCounts, PeriodCounts, Statistics, StayCounts, VisitCounts, rows_of
-from ehrvec.pipeline.tables.chains import by_bucket
+from ehrvec.pipeline.tables.sql_chains import by_bucket
 from ehrvec.sql import Sql
 
 MOST_LOST, MOST_UNCLASSIFIED = 0.05, 0.01

@@ -4,7 +4,7 @@ from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.engine import Check, Job, Output, Plan, Tree, Work, stage
 from ehrvec.pipeline.engine.stage import Validator
 from ehrvec.pipeline.errors import CheckFailedError
-from ehrvec.pipeline.tables.chains import by_bucket, token_steps
+from ehrvec.pipeline.tables.sql_chains import by_bucket, token_steps
 from ehrvec.sql import Sql
 
 MOST_CODES = 5_000

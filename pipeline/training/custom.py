@@ -1,10 +1,11 @@
 """Making a user's or a package's estimator into a risk model that is fitted like ehrvec's own."""
 
+import hashlib
 import inspect
 import sys
 from dataclasses import replace
 from functools import cache
-from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 from runpy import run_path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from ehrvec.models.loading import registered_class
 from ehrvec.models.registry import BUILT_IN, registered
 from ehrvec.models.spec import ModelSpec
 from ehrvec.pipeline.engine.keys import code_digest
+from ehrvec.pipeline.engine.manifest import digest, sha256
 from ehrvec.pipeline.errors import EhrvecError
 
 _PICKLE = "a scikit-learn estimator can be saved only as a pickle, which would run code when it is loaded"
@@ -38,19 +40,40 @@ def adapt(spec: ModelSpec, file: Path | None = None) -> Adapted:
     try:
         target = _from_file(file, spec.estimator) if file else spec.load()
         adapted, not_saved = _as_risk_model(spec, target)
-        pickled = cloudpickle.dumps([spec.estimator, dict(spec.options)])
+        identity = _CodePickler.identity([spec.estimator, dict(spec.options)], target)
     except Exception as error:
         named = spec.estimator if isinstance(spec.estimator, str) else "its estimator"
         raise EhrvecError(f"Model {spec.name}: {named} cannot be used. {type(error).__name__}: {error}") from None
-    module = target.__module__
-    library = getattr(sys.modules.get(module.partition(".")[0]), "__version__", None)
-    code = [
-        code_digest(module),
-        code_digest(adapted.estimator.__module__),
-        str(library),
-        file and sha256(file.read_bytes()).hexdigest(),
-    ]
-    return Adapted(adapted, not_saved, [sha256(pickled).hexdigest(), code])
+    return Adapted(adapted, not_saved, [identity, code_digest(adapted.estimator.__module__), file and sha256(file)])
+
+
+class _CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles in memory, for a hash alone. A pickle only names what can be imported, so that code is noted too."""
+
+    def __init__(self, stream: BytesIO) -> None:
+        super().__init__(stream)
+        self.code: set[str] = set()
+
+    @classmethod
+    def identity(cls, given: object, target: object) -> list[str]:
+        pickler = cls(stream := BytesIO())
+        pickler.dump(given)
+        pickler.reducer_override(target)
+        return [hashlib.sha256(stream.getvalue()).hexdigest(), *sorted(pickler.code)]
+
+    def reducer_override(self, value: Any) -> Any:
+        for one in value.__mro__ if inspect.isclass(value) else [value] if inspect.isfunction(value) else []:
+            name = str(one.__module__)
+            file, library = getattr(sys.modules.get(name), "__file__", None), sys.modules.get(name.partition(".")[0])
+            # In a notebook, a file can be edited after it was imported. Its code as loaded then tells them apart.
+            loaded = [member.__code__ for member in (one, *vars(one).values()) if inspect.isfunction(member)]
+            constants = [
+                [repr(item) for item in code.co_consts if isinstance(item, str | int | float)] for code in loaded
+            ]
+            stored = sha256(Path(file)) if file and file.endswith(".py") and name != "__main__" else None
+            version = str(getattr(library, "__version__", ""))
+            self.code.add(digest([stored, version, [code.co_code.hex() for code in loaded], constants]))
+        return super().reducer_override(value)
 
 
 @cache
@@ -90,7 +113,9 @@ def _as_risk_model(spec: ModelSpec, target: Any) -> tuple[ModelSpec, str | None]
 
     from sklearn.base import clone, is_classifier
 
-    estimator = target(**options) if callable(target) else clone(target).set_params(**options)
+    estimator = target(**options) if callable(target) else target
+    if hasattr(target, "get_params") and not callable(target):
+        estimator = clone(target).set_params(**options)
     if not (hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)):
         raise TypeError("It is neither a scikit-learn classifier, nor a torch module, nor an ehrvec risk model.")
     return replace(spec, estimator=Classifier, options={"estimator": estimator}, settings=()), _PICKLE

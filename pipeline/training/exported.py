@@ -11,7 +11,7 @@ from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Tree, copying, stage
 from ehrvec.pipeline.engine.disk import replace_text
 from ehrvec.pipeline.engine.manifest import Record, digest, sha256
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.features.features import FEATURE_FILES
+from ehrvec.pipeline.features.fitted_features import FEATURE_FILES
 from ehrvec.pipeline.records import ExtractRead, Statistics
 from ehrvec.pipeline.settings import Settings, parse_settings
 from ehrvec.pipeline.settings.models import MODEL_NAME

@@ -18,8 +18,8 @@ from ehrvec.models.tuning import trial_settings
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, rounded_count
 from ehrvec.pipeline.engine import Files, Outputs, Tree, Work
 from ehrvec.pipeline.engine.manifest import Record
-from ehrvec.pipeline.features.features import FEATURE_FILES, Features
-from ehrvec.pipeline.features.stored import load_features
+from ehrvec.pipeline.features.feature_table import load_features
+from ehrvec.pipeline.features.fitted_features import FEATURE_FILES, Features
 from ehrvec.pipeline.records import SPLITS
 from ehrvec.pipeline.settings.learning import Threshold
 from ehrvec.pipeline.training.failures import explaining_failure

@@ -15,8 +15,8 @@ from ehrvec.pipeline.database import Database
 from ehrvec.pipeline.disclosure import count
 from ehrvec.pipeline.engine import Files, Output, Outputs, Tree, Work, bucket_file
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.features.features import FEATURE_FILES, Features
-from ehrvec.pipeline.features.stored import as_samples
+from ehrvec.pipeline.features.feature_table import as_samples
+from ehrvec.pipeline.features.fitted_features import FEATURE_FILES, Features
 from ehrvec.pipeline.records import ExtractRead, ModelFits
 from ehrvec.pipeline.settings.recorded import recorded_settings
 from ehrvec.pipeline.settings.task import Task

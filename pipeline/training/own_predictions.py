@@ -13,10 +13,10 @@ from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import rounded
 from ehrvec.pipeline.engine import WHOLE, Files, Job, Plan, Stage, Tree, Work, job
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.features.stored import sample_rows
+from ehrvec.pipeline.features.feature_table import sample_rows
 from ehrvec.pipeline.records import SPLITS, ExtractRead, ModelFits
 from ehrvec.pipeline.settings.learning import Threshold
-from ehrvec.pipeline.sources.raw_tables import Column, RawTable
+from ehrvec.pipeline.sources.raw_schema import Column, RawTable
 from ehrvec.pipeline.sources.reading.fingerprints import fingerprint
 from ehrvec.pipeline.sources.reading.locations import Location, Locations
 from ehrvec.pipeline.sources.reading.tables import read_table
@@ -26,6 +26,7 @@ from ehrvec.pipeline.training.fits import Summary, fit_files, risks_file
 from ehrvec.sql import Sql
 
 _NOT_SAVED = "it is a table of predictions, and ehrvec has no model behind them"
+_IDS = "A spreadsheet rounds long ids, so leave sample_id out there, and give subject_id and index_date."
 _SELECT = Sql("training/own_predictions")
 _TABLE = RawTable(
     "own_predictions",
@@ -82,7 +83,7 @@ class _Reading:
 def _import(work: Work, name: str, reading: _Reading, features: Files, threshold: Threshold) -> Tree:
     given, splits = reading.read(work, name), {split: sample_rows(features, split) for split in SPLITS}
     if fault := _fault(given, splits):
-        raise EhrvecError(f"The predictions of {name} {fault}")
+        raise EhrvecError(f"The predictions of {name} {fault} Counts are rounded.")
     risks = {
         split: given["risk"].take(pc.index_in(rows["sample_id"], given["sample_id"])).to_numpy().astype(np.float32)
         for split, rows in splits.items()
@@ -98,6 +99,8 @@ def _fault(given: pa.Table, splits: dict[str, pa.Table]) -> str | None:
     """Every test sample needs a risk. Each other split has one for all of its samples, or for none."""
     if unnamed := given["sample_id"].null_count:
         return f"name no sample in {rounded(unnamed)} rows. Give the column sample_id, or subject_id and index_date."
+    if torn := pc.sum(pc.not_equal(given["sample_id"], given["by_patient"])).as_py():
+        return f"have a sample_id in {rounded(torn)} rows that is not that of their subject_id and index_date. {_IDS}"
     ids, risks = given["sample_id"].to_numpy(), given["risk"].to_numpy()
     if unfit := int((~((risks >= 0) & (risks <= 1))).sum()):
         return f"have no risk from 0 to 1 in {rounded(unfit)} rows. Give probabilities, as 0.25, in the column risk."
@@ -105,9 +108,7 @@ def _fault(given: pa.Table, splits: dict[str, pa.Table]) -> str | None:
         return f"repeat a sample in {rounded(repeated)} rows. Keep one row a sample, of one model."
     held = {split: np.isin(rows["sample_id"].to_numpy(), ids) for split, rows in splits.items()}
     if others := len(ids) - sum(int(found.sum()) for found in held.values()):
-        return (
-            f"hold {rounded(others)} samples that are not in the cohort. Make them for the rows of the table `cohort`."
-        )
+        return f"hold {rounded(others)} samples that are not in the table `cohort`. {_IDS}"
     for split, found in held.items():
         if not found.all() and (split == "test" or found.any()):
             way_out = "Give a risk for each" + ("." if split == "test" else ", or leave out that split.")

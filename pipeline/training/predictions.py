@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from ehrvec.pipeline.disclosure import count
 from ehrvec.pipeline.engine import Files, Job, Output, Plan, Skip, Stage, Tree, Work, job, stage
-from ehrvec.pipeline.features.stored import sample_rows
+from ehrvec.pipeline.features.feature_table import sample_rows
 from ehrvec.pipeline.records import SPLITS, ModelFits, Predicted, Statistics, rows_of
 from ehrvec.pipeline.training.fits import Summary, fit_files, risks_file
 

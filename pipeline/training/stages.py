@@ -45,7 +45,8 @@ def refuse_unusable(models: Models) -> None:
 
 
 def _custom_spec(name: str, own: CustomModel) -> ModelSpec:
-    return ModelSpec(name, name, "A model of your own, from models.custom.", own.estimator, own.options)
+    named = own.model_dump(mode="json")["estimator"].partition("(")[0]
+    return ModelSpec(name, name, f"A model of your own: {named}.", own.estimator, own.options)
 
 
 def _candidate(plan: Plan, spec: ModelSpec) -> tuple[Candidate, object]:

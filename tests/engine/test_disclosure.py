@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ehrvec.pipeline.disclosure import code, count, exact, figure, interval, public, row, share_of, shareable
-from ehrvec.pipeline.features.features import Scaling
+from ehrvec.pipeline.features.fitted_features import Scaling
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from ehrvec.pipeline.engine import folder
 from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.queries import export, neighbours
+from ehrvec.pipeline.records import DataDates
 from ehrvec.pipeline.settings.recorded import recorded_settings
 from ehrvec.pipeline.training import exported
 from ehrvec.pipeline.training.fits import fit_files
@@ -63,3 +64,8 @@ def test_a_folder_of_a_later_format_is_refused(tmp_path):
     later.write(tmp_path / "out" / folder.IDENTITY)
     with pytest.raises(EhrvecError, match="later ehrvec"):
         neighbours(tmp_path / "out", "anything")
+
+
+def test_the_dates_that_format_1_records_of_mimic_are_read():
+    """The sample is of OMOP."""
+    assert DataDates.model_validate({"data_end": None, "shown": None}).data_end is None

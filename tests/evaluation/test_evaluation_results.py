@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from ehrvec.pipeline.analysis.evaluation.results import evaluate
+from ehrvec.pipeline.analysis.evaluation.evaluate import evaluate
 from ehrvec.pipeline.analysis.evaluation.verdict import validation_auroc
 from ehrvec.pipeline.disclosure import NOT_ESTIMABLE, WITHHELD, exact, shareable
 from ehrvec.pipeline.engine import Files, Work

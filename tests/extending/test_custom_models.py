@@ -1,6 +1,7 @@
 """Users' own models, from a settings file or as objects."""
 
 import json
+from importlib import import_module, reload
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,11 @@ import ehrvec
 from ehrvec.assets import build_definitions
 from ehrvec.models.loading import load_model
 from ehrvec.models.patient2vec import Patient2Vec
+from ehrvec.models.spec import ModelSpec
 from ehrvec.pipeline.engine.output import read_outputs
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.settings import load_settings
+from ehrvec.pipeline.training.custom import adapt
 from ehrvec.pipeline.training.exported import read_model_info
 
 NETWORK = """
@@ -53,6 +56,11 @@ class Indiscreet(GaussianNB):
         return super().fit(X, y)
 
 
+class Overconfident(GaussianNB):
+    def predict_proba(self, X):
+        return 7 * super().predict_proba(X)
+
+
 def settings(finished, **custom):
     return SMALL_MODELS | {
         "reuse": finished.out,
@@ -71,7 +79,7 @@ def study(finished, cohort, tmp_path_factory):
         "forest": RandomForestClassifier(20, min_samples_leaf=5),
         "svm": make_pipeline(StandardScaler(), LinearSVC(C=0.001)),
         "wide": {"estimator": Patient2Vec, "options": {"hidden_size": 4, "hops": 5}},
-        "vendor": cohort.assign(risk=0.25 + 0.5 * cohort["label"]),
+        "vendor": 0.25 + 0.5 * cohort.set_index("sample_id")["label"],
     }
     return ehrvec.run(
         finished.source, tmp_path_factory.mktemp("custom") / "out", progress=False, **settings(finished, **custom)
@@ -126,7 +134,7 @@ def test_a_settings_file_names_a_class_a_file_of_code_and_a_file_of_predictions(
     (tmp_path / "networks.py").write_text(NETWORK)
     tested = cohort.query("split == 'test'")
     tested[["subject_id", "index_date"]].assign(risk=tested["age"] / 200).to_csv(
-        tmp_path / "age.csv", sep=";", index=False
+        tmp_path / "age.csv", sep=";", decimal=",", index=False
     )
     (tmp_path / "study.yaml").write_text(f"""
 reuse: {finished.out}
@@ -145,6 +153,12 @@ models:
     aurocs = ehrvec.open(tmp_path / "out").metrics.query("metric == 'auroc'").set_index("model")["value"]
     assert set(aurocs.index) == {"bayes", "newest", "age"}
     assert aurocs["age"] == pytest.approx(roc_auc_score(tested["label"], tested["age"]))
+    study = ehrvec.run(
+        finished.source, tmp_path / "out", config=tmp_path / "study.yaml", select="report", progress=False
+    )
+    assert all(f"{name}: test AUROC" in repr(study) for name in aurocs.index)
+    table = pd.read_csv(study.folder / "private" / "tables" / "discrimination.csv")
+    assert table["Lead of " + study.leads["best"][0]].notna().sum() == len(study.leads) == 1
     assets = build_definitions(load_settings(tmp_path / "study.yaml")).resolve_asset_graph().get_all_asset_keys()
     assert set(aurocs.index) <= {key.path[0] for key in assets}
 
@@ -164,6 +178,8 @@ models:
         ),
         ({"custom": {"mine": {"estimator": "Net", "file": "nowhere.py"}}}, "No such file"),
         ({"custom": {"mine": {"predictions": "nowhere.csv"}}}, "is not a file"),
+        ({"custom": {"mine": "nowhere.parquet"}}, "is not a file"),
+        ({"custom": {"mine": np.array([0.123])}}, r"an ehrvec risk model\.$"),
         ({"custom": {"mine": {}}}, "either estimator or predictions"),
         ({"custom": {"mine": {"estimater": "a.B"}}}, "Did you mean estimator"),
         ({"custom": {"lr": GaussianNB()}}, "name of a registered model"),
@@ -183,6 +199,7 @@ def test_a_model_that_cannot_be_used_is_refused_before_any_work(finished, tmp_pa
     [
         (RandomForestClassifier(-1), "mine failed with InvalidParameterError.*'n_estimators' parameter"),
         (TwoOutputs, "one log odds a sample"),
+        (Overconfident(), "not from 0 to 1"),
         (Indiscreet(), "message is withheld"),
     ],
 )
@@ -206,9 +223,10 @@ def test_a_fit_that_fails_says_why_quotes_no_data_and_loses_nothing(finished, tm
             "miss 20 of the samples in the train split",
         ),
         (
-            lambda rows: pd.concat([rows, rows[:15].assign(sample_id=range(15))]),
-            "hold 15 samples that are not in the cohort",
+            lambda rows: pd.concat([rows, rows[:15].assign(sample_id=range(15))])[["sample_id", "risk"]],
+            "hold 15 samples that are not in the table",
         ),
+        (lambda rows: rows.assign(sample_id=rows["sample_id"].to_numpy()[::-1]), "have a sample_id in"),
         (lambda rows: pd.concat([rows, rows[:1]]), "repeat a sample"),
         (lambda rows: rows.assign(risk=35), "no risk from 0 to 1"),
         (lambda rows: rows.assign(risk=np.nan), "no risk from 0 to 1"),
@@ -219,3 +237,22 @@ def test_predictions_that_do_not_match_the_samples_are_refused(finished, cohort,
     given = settings(finished, vendor=spoil(cohort.assign(risk=0.5)))
     with pytest.raises(EhrvecError, match=f"The predictions of vendor {message}" if message[:2] != "no" else message):
         Build(finished.source, tmp_path / "out", **given).make("vendor")
+
+
+def test_an_edit_to_a_class_within_a_pipeline_changes_the_key_with_or_without_a_reload(tmp_path, monkeypatch):
+    def identity():
+        return adapt(ModelSpec("mine", "", "", make_pipeline(StandardScaler(), module.Mine()))).identity
+
+    def write(smoothing):
+        code = f"class Mine(GaussianNB):\n    def smoothing(self):\n        return {smoothing}\n"
+        (tmp_path / "edited_model.py").write_text(f"from sklearn.naive_bayes import GaussianNB\n{code}")
+
+    write(1)
+    monkeypatch.syspath_prepend(tmp_path)
+    module = import_module("edited_model")
+    first = identity()
+    assert identity() == first
+    write(0.001)
+    stale = identity()
+    reload(module)
+    assert first != stale != identity() != first

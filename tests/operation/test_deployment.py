@@ -123,3 +123,27 @@ def test_scoring_alone_shows_whether_patients_kept_their_ids(tmp_path, last_mont
     checks = [entry.dagster_event.event_specific_data for entry in logged]
     compared = [(check.check_name, check.passed) for check in checks if check.asset_key.path == ["patient_ids"]]
     assert (result.success, compared) == (not shift, [("patients_keep_their_ids", not shift)])
+
+
+def rebuild_of(folder):
+    return build_definitions(Site(Path(folder)).settings).resolve_job_def("rebuild")
+
+
+def test_part_of_a_rebuild_is_refused_and_uses_no_attempt(tmp_path, instance):
+    site = Site(tmp_path)
+    site.deliver("2026-06")
+    selected = rebuild_of(tmp_path).execute_in_process(
+        instance=instance, asset_selection=[dg.AssetKey("extract")], raise_on_error=False
+    )
+    job = dg.build_reconstructable_job(
+        "operation.test_deployment", "rebuild_of", (str(tmp_path),), None, str(Path(__file__).parents[1])
+    )
+    cut_short(site.inbox / "2026-06")
+    with dg.execute_job(job, instance) as failed:
+        assert not failed.success
+    site.deliver("2026-06")
+    options = dg.ReexecutionOptions.from_failure(failed.run_id, instance)
+    with dg.execute_job(job, instance, reexecution_options=options) as resumed:
+        for result in (selected, resumed):
+            assert "runs all of its steps" in str(result.get_step_failure_events()[0])
+    assert (site.latest(), [due.attempts for due in site.backlog().due]) == (None, [[]])

@@ -229,3 +229,12 @@ def test_a_delivery_during_a_build_is_still_awaited(site):
     delivered_at = time.time()
     assert len(site.rebuild(delivered_at=delivered_at)) == 1
     assert BuildsFolder.open(site.settings).read().delivered_at == delivered_at
+
+
+def test_one_steps_retries_do_not_erase_anothers_failure(site):
+    site.deliver("2026-06")
+    with next_rebuild(BuildsFolder.open(site.settings)) as run:
+        assert [run.record_attempt(retry, "The reference is broken.") for retry in range(3)] == [True, True, False]
+        assert run.record_attempt(0, "A passing fault.")
+        run.record_attempt(1)
+    assert site.backlog().notes[0].startswith("2026-06 has failed: The reference is broken.")

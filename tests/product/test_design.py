@@ -15,7 +15,7 @@ from ehrvec.pipeline.graph import graph
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.sources.registry import sources
 from ehrvec.pipeline.sources.source import CONTRACT
-from ehrvec.pipeline.tables.chains import run_steps
+from ehrvec.pipeline.tables.sql_chains import run_steps
 from ehrvec.sql import Sql
 
 

@@ -35,7 +35,7 @@ def test_the_tables_and_metrics(study):
     found = study.metrics.set_index(["model", "metric"]).loc["lr", "auroc"]
     assert found["low"] < found["value"] < found["high"]
     assert found["value"] == pytest.approx(auroc(study.predictions.query("model == 'lr' and split == 'test'")))
-    with pytest.raises(EhrvecError, match="lr is no table"):
+    with pytest.raises(EhrvecError, match=r"lr is no table of this study\. It has: bundle"):
         study.table("lr")
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 from ehrvec.models.statistics.bootstrap import Bootstrap
 from ehrvec.models.statistics.decisions import decision_thresholds
 from ehrvec.pipeline.analysis.comparison.previous import best_model
-from ehrvec.pipeline.analysis.evaluation.measuring import measure_model
+from ehrvec.pipeline.analysis.evaluation.model_metrics import measure_model
 from ehrvec.pipeline.analysis.evaluation.scored import Outcomes, Scored
 from ehrvec.pipeline.analysis.evaluation.verdict import gap
 from ehrvec.pipeline.database import connect
@@ -15,7 +15,7 @@ from ehrvec.pipeline.disclosure import share_of
 from ehrvec.pipeline.engine import Files, Outputs, Plan, Tree, Work, add_up, seed_for
 from ehrvec.pipeline.features.known_codes import known_codes
 from ehrvec.pipeline.features.stages import care_steps, window_steps
-from ehrvec.pipeline.tables.chains import Chain, run_steps
+from ehrvec.pipeline.tables.sql_chains import Chain, run_steps
 from ehrvec.pipeline.training.fitted import FittedModel
 from ehrvec.pipeline.training.predictions import predictions_file
 from ehrvec.sql import Sql

@@ -3,7 +3,7 @@
 import json
 
 from ehrvec.pipeline.analysis.evaluation.characteristics import characteristics
-from ehrvec.pipeline.analysis.evaluation.results import evaluate
+from ehrvec.pipeline.analysis.evaluation.evaluate import evaluate
 from ehrvec.pipeline.analysis.evaluation.verdict import RESULTS, validation_auroc
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.engine import Files, Job, Plan, Tree, Work, job, seed_for, stage

@@ -19,8 +19,8 @@ from ehrvec.pipeline.analysis.intervals import PatientMeans
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, code, count, figure, row
 from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Tree, Work, job, seed_for, stage
-from ehrvec.pipeline.features.features import FEATURE_FILES, Features
-from ehrvec.pipeline.features.stored import as_samples
+from ehrvec.pipeline.features.feature_table import as_samples
+from ehrvec.pipeline.features.fitted_features import FEATURE_FILES, Features
 from ehrvec.pipeline.records import Document
 from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.training.fits import fit_files

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ehrvec.models.attribution import contributions
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.engine import Progress
-from ehrvec.pipeline.features.features import Features
+from ehrvec.pipeline.features.fitted_features import Features
 from ehrvec.pipeline.settings.task import Task
 
 if TYPE_CHECKING:

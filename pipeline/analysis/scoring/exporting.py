@@ -15,7 +15,7 @@ from ehrvec.pipeline.analysis.scoring.refitting import on_test_patients, refit, 
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, number, shareable
 from ehrvec.pipeline.engine import Files, Job, Outputs, Plan, Skip, Stage, Tree, Work, job, seed_for, stage
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.features.features import Features
+from ehrvec.pipeline.features.fitted_features import Features
 from ehrvec.pipeline.records import CohortCounts, Document, Evaluated, ExtractRead, FeatureCounts
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.training.exported import (

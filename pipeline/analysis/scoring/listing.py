@@ -7,7 +7,7 @@ from ehrvec.pipeline.engine import Check, Job, Output, Outputs, Plan, Tree, Work
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.records import DataDates, PeriodCounts, ScoringSamples, rows_of
 from ehrvec.pipeline.settings.task import Task
-from ehrvec.pipeline.tables.chains import by_bucket
+from ehrvec.pipeline.tables.sql_chains import by_bucket
 from ehrvec.pipeline.training.exported import FrozenModel
 from ehrvec.sql import Sql
 

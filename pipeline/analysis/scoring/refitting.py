@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ehrvec.models.statistics.bootstrap import Bootstrap
-from ehrvec.pipeline.analysis.evaluation.measuring import measure_model
+from ehrvec.pipeline.analysis.evaluation.model_metrics import measure_model
 from ehrvec.pipeline.analysis.evaluation.scored import Outcomes, Scored
 from ehrvec.pipeline.disclosure import count, share_of
 from ehrvec.pipeline.engine import Tree, Work

@@ -5,7 +5,7 @@ import pyarrow as pa
 from ehrvec.pipeline.analysis.explanations.reasons import reasons
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.engine import WHOLE, Files, Job, Plan, Tree, Work, job, stage
-from ehrvec.pipeline.features.stored import as_samples
+from ehrvec.pipeline.features.feature_table import as_samples
 from ehrvec.pipeline.records import Listed, ScoringSamples
 from ehrvec.pipeline.settings.scoring import Scoring
 from ehrvec.pipeline.training.fitted import FittedModel, write_scores

@@ -8,7 +8,7 @@ from ehrvec.pipeline.analysis.similarity.stored import write_vectors
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import Tagged, count
 from ehrvec.pipeline.engine import Files, Job, Plan, Tree, Work, job, stage
-from ehrvec.pipeline.features.stored import as_samples
+from ehrvec.pipeline.features.feature_table import as_samples
 from ehrvec.pipeline.matrices import token_matrix, vector_rows
 from ehrvec.pipeline.records import VectorCounts, rows_of
 from ehrvec.pipeline.training.fits import fit_files

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.sources.raw_tables import RawTable
+from ehrvec.pipeline.sources.raw_schema import RawTable
 from ehrvec.pipeline.sources.reading.file_names import FileNames
 from ehrvec.pipeline.sources.reading.finding import OTHER_DATA, READABLE, relations, visible_files
 from ehrvec.pipeline.sources.reading.locations import Location, Locations

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ehrvec.pipeline.database import Database
 from ehrvec.pipeline.errors import CheckFailedError
-from ehrvec.pipeline.sources.raw_tables import RawTable
+from ehrvec.pipeline.sources.raw_schema import RawTable
 from ehrvec.pipeline.sources.reading.damage import Text
 from ehrvec.pipeline.sources.reading.locations import Location
 from ehrvec.pipeline.sources.reading.scans import BACKSLASHED, DOUBLED, UNQUOTED, Quoting, Scan

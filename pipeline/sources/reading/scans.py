@@ -14,7 +14,7 @@ import duckdb
 
 from ehrvec.pipeline.database import Database, literal_paths
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.sources.raw_tables import Column, RawTable
+from ehrvec.pipeline.sources.raw_schema import Column, RawTable
 from ehrvec.pipeline.sources.reading.locations import Location, attach
 from ehrvec.pipeline.sources.reading.text_files import (
     LONGEST_LINE,

@@ -9,7 +9,7 @@ from ehrvec.pipeline.disclosure import count, rounded
 from ehrvec.pipeline.engine import WHOLE, Tree, Work, bucket_file
 from ehrvec.pipeline.engine.manifest import digest
 from ehrvec.pipeline.errors import CheckFailedError
-from ehrvec.pipeline.sources.raw_tables import Column, RawTable
+from ehrvec.pipeline.sources.raw_schema import Column, RawTable
 from ehrvec.pipeline.sources.reading.damage import read_through, refuse_spreadsheet_limit, refuse_unwritten_parquet
 from ehrvec.pipeline.sources.reading.locations import Location, Locations
 from ehrvec.pipeline.sources.reading.quoting import RUNS_ON, has_quoted_values, quotings, refuse_swallowed_rows

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from ehrvec.pipeline.database import Database, connect
 from ehrvec.pipeline.engine import Work
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.sources.raw_tables import Column, IdOf, RawTable
+from ehrvec.pipeline.sources.raw_schema import Column, IdOf, RawTable
 from ehrvec.pipeline.sources.reading.locations import Location, Locations
 from ehrvec.pipeline.sources.reading.scans import (
     BACKSLASHED,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.sources.raw_tables import VOCABULARY, Column, RawTable
+from ehrvec.pipeline.sources.raw_schema import VOCABULARY, Column, RawTable
 from ehrvec.pipeline.sources.reading.scans import quoted
 from ehrvec.pipeline.sources.registry import key_tables, matching, no_format
 from ehrvec.pipeline.sources.snapshot.server import Transaction

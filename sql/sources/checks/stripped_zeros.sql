@@ -16,19 +16,19 @@ stripped AS (
 
 judged AS (
     SELECT
-        billing_codes.origin,
-        billing_codes.vocabulary,
-        starts_with(billing_codes.code, '0') AS begins_with_zero,
-        regexp_matches(billing_codes.written, if(billing_codes.vocabulary = 'ICD9CM', '^\d{1,2}\.', '^\d\.'))
+        codes_to_check.origin,
+        codes_to_check.vocabulary,
+        starts_with(codes_to_check.code, '0') AS begins_with_zero,
+        regexp_matches(codes_to_check.written, if(codes_to_check.vocabulary = 'ICD9CM', '^\d{1,2}\.', '^\d\.'))
             AS too_short,
-        regexp_extract(billing_codes.written, '\.\d+') AS decimals,
-        if(billing_codes.vocabulary = 'ICD10PCS', 7, NULL) AS fixed_length,
-        coalesce(length(billing_codes.code) < fixed_length, valid.code IS NULL) AS invalid,
+        regexp_extract(codes_to_check.written, '\.\d+') AS decimals,
+        if(codes_to_check.vocabulary = 'ICD10PCS', 7, NULL) AS fixed_length,
+        coalesce(length(codes_to_check.code) < fixed_length, valid.code IS NULL) AS invalid,
         invalid AND NOT begins_with_zero AND (fixed_length IS NOT NULL OR stripped.code IS NOT NULL) AS suspect
-    FROM billing_codes
-    LEFT JOIN valid ON billing_codes.vocabulary = valid.vocabulary AND billing_codes.code = valid.code
-    LEFT JOIN stripped ON billing_codes.vocabulary = stripped.vocabulary AND billing_codes.code = stripped.code
-    WHERE regexp_full_match(billing_codes.code, '\d+') AND billing_codes.vocabulary NOT IN ('ICD10CM', 'CPT4')
+    FROM codes_to_check
+    LEFT JOIN valid ON codes_to_check.vocabulary = valid.vocabulary AND codes_to_check.code = valid.code
+    LEFT JOIN stripped ON codes_to_check.vocabulary = stripped.vocabulary AND codes_to_check.code = stripped.code
+    WHERE regexp_full_match(codes_to_check.code, '\d+') AND codes_to_check.vocabulary NOT IN ('ICD10CM', 'CPT4')
 ),
 
 counted AS (
@@ -45,7 +45,7 @@ counted AS (
 ),
 
 sizes AS (
-    SELECT origin, vocabulary, if(count(*) >= 10, 1, 0) + if(count(*) >= 100, 1, 0) AS slips FROM billing_codes
+    SELECT origin, vocabulary, if(count(*) >= 10, 1, 0) + if(count(*) >= 100, 1, 0) AS slips FROM codes_to_check
     GROUP BY origin, vocabulary
 )
 

@@ -8,7 +8,7 @@ from torch import nn
 
 from ehrvec.models.estimator import RiskModel
 from ehrvec.models.spec import ModelSpec
-from ehrvec.pipeline.sources.raw_tables import Column, of_patients
+from ehrvec.pipeline.sources.raw_schema import Column, of_patients
 from ehrvec.pipeline.sources.source import Source
 from ehrvec.sql import Sql
 

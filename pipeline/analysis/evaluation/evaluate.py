@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ehrvec.models.statistics.bootstrap import Bootstrap
 from ehrvec.models.statistics.decisions import decision_thresholds
-from ehrvec.pipeline.analysis.evaluation.measuring import Measured, measure_model, net_benefit, over_repeats
+from ehrvec.pipeline.analysis.evaluation.model_metrics import Measured, measure_model, net_benefit, over_repeats
 from ehrvec.pipeline.analysis.evaluation.scored import Outcomes, Scored
 from ehrvec.pipeline.analysis.evaluation.subgroups import subgroups
 from ehrvec.pipeline.analysis.evaluation.verdict import gap, verdict

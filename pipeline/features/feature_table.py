@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.disclosure import count
 from ehrvec.pipeline.engine import Files, Tree, Work, bucket_file
-from ehrvec.pipeline.features.features import Features
+from ehrvec.pipeline.features.fitted_features import Features
 from ehrvec.pipeline.features.known_codes import known_codes
 from ehrvec.pipeline.matrices import vector_column, vector_rows
 

@@ -140,7 +140,7 @@ def test_a_worker_with_other_code_is_refused(source, tmp_path):
     other = tmp_path / "other" / "ehrvec"
     for package in ("models", "pipeline", "sql"):
         shutil.copytree(str(files(f"ehrvec.{package}")), other / package)
-    with (other / "sql" / "study" / "stays.sql").open("a") as file:
+    with (other / "sql" / "tables" / "stays.sql").open("a") as file:
         file.write("-- Another release.\n")
     with Cluster() as cluster:
         cluster.add_workers(1, PYTHONPATH=other.parent)

@@ -85,7 +85,7 @@ def mimic(database, tmp_path):
 def test_a_build_from_a_snapshot_equals_one_from_the_files(database, tmp_path, build_from, format, schema, case):
     write_extract(tmp_path / "files", format, 40)
     database.load(tmp_path / "files", schema, case)
-    assert write_snapshot(database.url, tmp_path / "snapshot").format == format
+    assert write_snapshot(database.url, tmp_path / "snapshot").source.name == format
     copied, original = build_from(tmp_path / "snapshot"), build_from(tmp_path / "files")
     for table in ("patients", "events", "cohort"):
         assert copied.rows(table) == original.rows(table) != []
@@ -144,7 +144,7 @@ def test_one_of_several_schemas_must_be_chosen(mimic, tmp_path):
     )
     with pytest.raises(EhrvecError, match=r"cdm \(OMOP\), mimiciii \(MIMIC-III\). Choose one with --schema"):
         write_snapshot(mimic.url, tmp_path / "snapshot")
-    with pytest.raises(EhrvecError, match="holds no MIMIC or OMOP"):
+    with pytest.raises(EhrvecError, match="holds no MIMIC-III, MIMIC-IV or OMOP"):
         write_snapshot(mimic.url, tmp_path / "snapshot", "vocab")
     assert "concept" in write_snapshot(mimic.url, tmp_path / "snapshot", "CDM", "vocab").queries
 

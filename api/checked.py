@@ -33,8 +33,11 @@ class Checked:
 
     @property
     def flow(self) -> "pd.DataFrame":
-        """The index dates that give no sample, by reason, in the order in which the criteria apply."""
-        return frame(self.findings["cohort"]["left_out"], ["reason", "samples"])
+        """The index dates that give no sample, by reason, in the order in which the criteria apply.
+
+        A patient counts under the reason that leaves out their last sample.
+        """
+        return frame(self.findings["cohort"]["left_out"], ["reason", "samples", "patients"])
 
     @property
     def tables(self) -> "pd.DataFrame":
@@ -47,13 +50,13 @@ class Checked:
         lines = [
             f"{'Synthetic ' * source['synthetic']}{source['format']}: {source['patients']:,} patients and "
             f"{source['stays']:,} stays. These figures are exact, and not fit to share.",
-            f"Task {task['name']}. {task['description']}",
+            f"Task {task['name']}. {' '.join([task['description'], *task['criteria']])}",
         ]
         if source["data_end"]:
             lines.append(f"The extract covers {source['data_start'] or 'the days up'} to {source['data_end']}.")
         if absent:
             lines.append(f"Not in the extract: {', '.join(absent)}.")
-        return lines + [f"Warning: {warning}" for warning in self.warnings]
+        return [*lines, *(f"Warning: {warning}" for warning in self.warnings), *self.findings["advice"]]
 
     def __repr__(self) -> str:
         return "\n".join([*self.lines(), "", self.splits.to_string()])

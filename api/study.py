@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ehrvec.pipeline.features.fitted_features import Features
     from ehrvec.pipeline.settings import Settings
 
-_SAMPLE_ORDER = ["subject_id", "index_date"]
+_SAMPLE_ORDER = ["subject_id", "index_date", "sample_id"]
 
 
 def open(out: Path | str) -> "Study":
@@ -104,14 +104,23 @@ class Study:
 
         return leads(self._build)
 
-    def samples(self, split: Literal["train", "validation", "test"]) -> "Labelled":
-        """What a model is fitted to, and the labels. They are in the order of that split's rows in `cohort`."""
+    def samples(self, split: Literal["train", "validation", "test"], fold: int | None = None) -> "Labelled":
+        """What a model is fitted to, and the labels. They are in the order of that split's rows in `cohort`.
+
+        Under cross-validation, `fold` names the one whose patients are the test split.
+        """
+        from ehrvec.pipeline.folds import output_in_fold
         from ehrvec.pipeline.training.fits import TrainingData
 
         if split not in SPLITS:
             raise EhrvecError(f"There is no split {split!r}. Choose from {', '.join(SPLITS)}.")
-        data = TrainingData.of(self._build.open("bundle", "features"), "youden")
-        return self._build.once(("samples", split), lambda: data.labelled(split))
+        outputs, folds = self._build.open("bundle", "features"), self.settings.split.folds or 0
+        if fold not in range(folds) and (fold is not None or (folds and split == "test")):
+            raise EhrvecError(f"Give a fold from 0 to {folds - 1}." if folds else "This study has no folds.")
+        if fold is not None:
+            outputs = {name: output_in_fold(output, fold) for name, output in outputs.items()}
+        data = TrainingData.of(outputs, "youden")
+        return self._build.once(("samples", split, fold), lambda: data.labelled(split))
 
     @property
     def vectors(self) -> "NDArray[np.float32]":
@@ -165,17 +174,23 @@ class Study:
         as_of: date | str | None = None,
         model: str | None = None,
         top: int | None = None,
+        table: Path | str | None = None,
         config: Path | str | None = None,
         progress: bool = True,
         **settings: Any,
     ) -> "pd.DataFrame":
-        """The patients of an extract by rank of risk, by default on its data end and by the best model."""
+        """The patients of an extract by rank of risk, by default on its data end and by the best model.
+
+        They are those of the model's cohort, or those of `table`, a file of subject_id and optionally index_date.
+        """
         from ehrvec.assets import predict
         from ehrvec.pipeline.settings.loading import keyword_settings
 
         given = keyword_settings(config, **settings)
         with watching(progress) as watcher:
-            return predict(self.folder, source, as_of=as_of, model=model, top=top, settings=given, watcher=watcher)
+            return predict(
+                self.folder, source, as_of=as_of, model=model, top=top, table=table, settings=given, watcher=watcher
+            )
 
     def validate(
         self,
@@ -184,6 +199,7 @@ class Study:
         *,
         site: Literal["same", "other"],
         model: str | None = None,
+        recalibrate: bool = False,
         config: Path | str | None = None,
         progress: bool = True,
         **settings: Any,
@@ -194,7 +210,16 @@ class Study:
 
         given = keyword_settings(config, **settings)
         with watching(progress) as watcher:
-            validate(self.folder, source, out, site=site, model=model, settings=given, watcher=watcher)
+            validate(
+                self.folder,
+                source,
+                out,
+                site=site,
+                model=model,
+                recalibrate=recalibrate,
+                settings=given,
+                watcher=watcher,
+            )
         return Study(out)
 
     def export(self, folder: Path | str, model: str | None = None, keep_rare: bool = False) -> Path:

@@ -13,7 +13,7 @@ Task = Annotated[
     Option(
         metavar="NAME",
         help="hospitalization (the default on OMOP), readmission (on MIMIC), unplanned_readmission, mortality, "
-        "near_term or paper.",
+        "hospital_mortality, long_stay, near_term or paper.",
     ),
 ]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML.")]

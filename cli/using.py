@@ -14,6 +14,10 @@ Fitted = Annotated[Path, Argument(metavar="DIR", help="An output folder, or an e
 Model = Annotated[
     str | None, Option(metavar="NAME", help="Which of a build's models. By default its best on validation.")
 ]
+Table = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Whom to score, in place of the model's cohort: subject_id, and any index_date."),
+]
 GROUPS_SHOWN = 8
 
 
@@ -27,6 +31,7 @@ def explain(
         str | None, Option("--day", "--as-of", metavar="D", help="An index date, or a risk list's scoring date.")
     ] = None,
     model: Model = None,
+    table: Table = None,
     page: Annotated[Path | None, Option(metavar="FILE", help="A new .html file. By default in DIR/private.")] = None,
     config: options.Config = None,
     reference: options.Reference = None,
@@ -46,11 +51,12 @@ def explain(
         from ehrvec.assets.using import explained
 
         with terminal(lists_assets=False) as watcher:
-            found = explained(fitted, source, patient, day, model, settings, watcher)
-    elif is_build:
+            found = explained(fitted, source, patient, day, model, table, settings, watcher)
+    elif is_build and not table:
         found = explanation(fitted, patient, day or settings.scoring.as_of, model)
     else:
-        raise EhrvecError(f"{fitted} is no output folder. An exported model needs the extract: explain MODEL SOURCE.")
+        cause = "--table" if is_build else f"{fitted} is no output folder. An exported model"
+        raise EhrvecError(f"{cause} needs the extract: explain MODEL SOURCE.")
     if page:
         page.touch(0o600)
     elif is_build:
@@ -67,11 +73,10 @@ def _print_explanation(found: dict[str, Any]) -> None:
     from ehrvec.cli.display import print_table
     from ehrvec.pipeline.queries.explanation import contribution_format
 
-    until = f" to {found['risk_until']}" if found["risk_until"] else " on"
     split = f", in the {found['split']} split" if found["split"] else ""
     print(
         f"{'Synthetic patient' if found['synthetic'] else 'Patient'} {found['subject_id']} on {found['index_date']}, "
-        f"aged {found['age']}{split}\nRisk of {found['task']} from {found['risk_from']}{until}: {found['risk']:.1%} "
+        f"aged {found['age']}{split}\nRisk of {found['task']} {found['risk_period']}: {found['risk']:.1%} "
         f"({found['model']}{', fitted to synthetic data' * found['synthetic_model']})"
     )
     if found["not_listed"]:
@@ -89,7 +94,9 @@ def _print_explanation(found: dict[str, Any]) -> None:
         if group["total"]
     ]
     if rows:
-        print_table("What moves the risk most", ["log odds", "group", "days before"], rows, left=(1, 2))
+        print_table(
+            "What moves the risk most", ["log odds", "group", f"{found['window_unit']} before"], rows, left=(1, 2)
+        )
     else:
         print("No recorded code moves this risk. It rests on age, sex and prior care.\n")
     print_table(
@@ -128,6 +135,7 @@ def predict(
     as_of: Annotated[str | None, Option(metavar="D", help="The day to score on. By default the data end.")] = None,
     model: Model = None,
     top: Annotated[int | None, Option(metavar="N", min=1, help="List only the highest risks.")] = None,
+    table: Table = None,
     source_key: Annotated[bool, Option("--source-key", help="Add the source's own patient key.")] = False,
     config: options.Config = None,
     reference: options.Reference = None,
@@ -140,7 +148,7 @@ def predict(
     from ehrvec.progress import terminal
 
     settings = load_settings(config, reference=reference)
-    scoring = {"as_of": as_of, "top": top, "source_key": source_key or None}
+    scoring = {"as_of": as_of, "top": top, "table": table, "source_key": source_key or None}
     with terminal(lists_assets=False) as watcher, scored(fitted, source, model, settings, scoring, watcher) as outputs:
         (listed,) = outputs["risk_list"].folder.glob(f"*{out.suffix.lower()}")
         with private_folder(out.parent) as drafts:
@@ -157,6 +165,9 @@ def validate(
         bool, Option("--same-site", help="Use only the model's test patients; the rest may have trained it.")
     ] = False,
     other_site: Annotated[bool, Option("--other-site", help="Use every patient; none can have trained it.")] = False,
+    recalibrate: Annotated[
+        bool, Option("--recalibrate", help="Also write DIR2/model, with its intercept and slope fitted here.")
+    ] = False,
     model: Model = None,
     config: options.Config = None,
     reference: options.Reference = None,
@@ -174,6 +185,13 @@ def validate(
     settings = load_settings(config, reference=reference)
     with terminal(lists_assets=False) as watcher:
         using.validate(
-            fitted, source, out, site="same" if same_site else "other", model=model, settings=settings, watcher=watcher
+            fitted,
+            source,
+            out,
+            site="same" if same_site else "other",
+            model=model,
+            recalibrate=recalibrate,
+            settings=settings,
+            watcher=watcher,
         )
     print(*closing_lines(out), sep="\n")

@@ -16,6 +16,7 @@ from ehrvec.models.inputs.groups import log_counts
 from ehrvec.models.progress import Progress
 from ehrvec.models.samples import Samples
 from ehrvec.models.saving import Arrays
+from ehrvec.models.statistics.recalibration import log_odds
 
 
 def as_table(samples: Samples, groups: ArrayLike) -> scipy.sparse.csr_array:
@@ -63,7 +64,7 @@ class Classifier(RiskModel):
         risks = self.estimator_.predict_proba(self._table(samples))[:, 1] if len(samples) else np.empty(0)
         if not ((risks >= 0) & (risks <= 1 + 1e-6)).all():
             raise FitError("Its predict_proba gives values that are not from 0 to 1.")
-        return np.asarray(scipy.special.logit(risks.astype(np.float64).clip(1e-7, 1 - 1e-7)))
+        return log_odds(risks)
 
     def _state(self) -> Arrays:
         raise NotImplementedError("A scikit-learn classifier can be saved only as a pickle.")

@@ -135,6 +135,13 @@ class UtilisationModel(PenalisedLogistic):
         return np.zeros(samples.windows.nnz)
 
 
+def logistic_line(values: NDArray[np.float64], labels: NDArray[np.bool_]) -> tuple[float, float]:
+    """The intercept and slope of the log odds. A slight penalty keeps them finite where the classes do not overlap."""
+    centre, spread = values.mean(), values.std() or 1.0
+    (slope,), intercept = _solve(csr_array((values[:, None] - centre) / spread), labels, np.array([100.0]))
+    return float(intercept - slope * centre / spread), float(slope / spread)
+
+
 def _solve(
     features: csr_array, labels: NDArray[np.bool_], strengths: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], float]:

@@ -51,6 +51,14 @@ ENSEMBLE = ModelSpec(
     "The other fitted models together, chosen and weighted on validation patients.",
     "ehrvec.models.ensemble.Ensemble",
 )
+CLINICAL_SCORES = tuple(
+    ModelSpec(name, title, description, "ehrvec.models.clinical_scores.ClinicalScore", {"score": name})
+    for name, title, description in [
+        ("charlson", "Charlson", "The Charlson comorbidity index, from a year of ICD diagnoses."),
+        ("elixhauser", "Elixhauser", "The Elixhauser comorbidity index, with van Walraven's weights."),
+        ("lace", "LACE", "The LACE index: length of stay, acuity, comorbidity and emergency visits."),
+    ]
+)
 BUILT_IN = (
     *PUBLISHED_MODELS,
     ModelSpec(
@@ -63,6 +71,7 @@ BUILT_IN = (
         "boosting", "Boosting", "Histogram gradient boosting on window features.", "ehrvec.models.boosting.Boosting"
     ),
     ENSEMBLE,
+    *CLINICAL_SCORES,
 )
 
 

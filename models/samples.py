@@ -9,6 +9,8 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike, NDArray
 
+SCORES = ("charlson", "elixhauser", "lace")
+
 
 @dataclass(frozen=True, eq=False)
 class Samples:
@@ -21,12 +23,14 @@ class Samples:
         window_count: Windows a sample.
         utilisation: Shape (n, counts), unscaled: the visits in each window, then the stays. Only `UtilisationModel`
             reads it.
+        scores: Shape (n, 3): the `SCORES`. Only `ClinicalScore` reads it.
     """
 
     windows: scipy.sparse.csr_array
     static: NDArray[np.float32]
     window_count: int
     utilisation: NDArray[np.float32] | None = None
+    scores: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
         windows = scipy.sparse.csr_array(self.windows, dtype=np.float32)
@@ -43,11 +47,12 @@ class Samples:
             windows.eliminate_zeros()
         object.__setattr__(self, "windows", windows)
         object.__setattr__(self, "static", static)
-        if self.utilisation is not None:
-            counts = np.asarray(self.utilisation, dtype=np.float32)
-            if counts.ndim != 2 or len(counts) != len(static):
-                raise ValueError(f"utilisation has shape {counts.shape}. Expected a row for each of {len(static)}.")
-            object.__setattr__(self, "utilisation", counts)
+        for name in ("utilisation", "scores"):
+            if getattr(self, name) is not None:
+                values = np.asarray(getattr(self, name), dtype=np.float32)
+                if values.ndim != 2 or len(values) != len(static):
+                    raise ValueError(f"{name} has shape {values.shape}. Expected a row for each of {len(static)}.")
+                object.__setattr__(self, name, values)
 
     def __len__(self) -> int:
         return len(self.static)
@@ -86,5 +91,5 @@ class Samples:
         chosen = np.asarray(rows)
         chosen = np.arange(len(self))[chosen] if chosen.dtype == bool else chosen.astype(np.intp)
         window_rows = chosen[:, None] * self.window_count + np.arange(self.window_count)
-        utilisation = None if self.utilisation is None else self.utilisation[chosen]
-        return Samples(self.windows[window_rows.ravel()], self.static[chosen], self.window_count, utilisation)
+        others = (None if values is None else values[chosen] for values in (self.utilisation, self.scores))
+        return Samples(self.windows[window_rows.ravel()], self.static[chosen], self.window_count, *others)

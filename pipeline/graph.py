@@ -10,21 +10,24 @@ from ehrvec.pipeline.analysis.comparison.stages import comparison
 from ehrvec.pipeline.analysis.evaluation.stages import evaluation
 from ehrvec.pipeline.analysis.explanations.population import EXPLAINED, explanations
 from ehrvec.pipeline.analysis.scoring.exporting import export_of
-from ehrvec.pipeline.analysis.scoring.listing import scoring_samples
+from ehrvec.pipeline.analysis.scoring.listing import scoring_samples, scoring_table
+from ehrvec.pipeline.analysis.scoring.recalibrating import recalibrated_model
 from ehrvec.pipeline.analysis.scoring.stages import risk_list, scores
 from ehrvec.pipeline.analysis.scoring.vocabulary_check import for_frozen_model
 from ehrvec.pipeline.analysis.similarity.stages import similarity_evaluation
 from ehrvec.pipeline.analysis.similarity.vectors import patient_vectors, treatment_vectors
 from ehrvec.pipeline.cohort.dates import data_end
 from ehrvec.pipeline.cohort.splits import splits
-from ehrvec.pipeline.cohort.stages import cohort, cohort_limits
+from ehrvec.pipeline.cohort.stages import cohort, cohort_limits_of
 from ehrvec.pipeline.engine import Stage
 from ehrvec.pipeline.engine.folder import DEMO_EXTRACT, EARLIER
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.features.stages import bundle, feature_stages
+from ehrvec.pipeline.folds import cross_validated, fold_count
 from ehrvec.pipeline.report.stages import private, quality, report, training_findings, validation_findings
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.sources.stages import extract, own_samples, reference
+from ehrvec.pipeline.sources.own_tables import own_samples, task_tables
+from ehrvec.pipeline.sources.stages import extract, reference
 from ehrvec.pipeline.tables.codes import code_use, codes, glossary, rollups
 from ehrvec.pipeline.tables.common import events, observation_periods, patients, stays, visits
 from ehrvec.pipeline.tables.contexts import daily_contexts, visit_contexts
@@ -57,38 +60,47 @@ def graph(settings: Settings) -> Graph:
     return found
 
 
-def _tables(splits: Stage, rollups: Stage) -> _Groups:
+def _tables(splits: Stage, rollups: Stage, cohort_limits: Stage) -> _Groups:
+    # With a reference folder, training patients' prescriptions decide a drug's class.
+    use = cross_validated(code_use, lambda plan: fold_count(plan) if plan.settings.reference else 0)
+    named = [use, cross_validated(codes), cross_validated(glossary)]
     return {
-        "extract": [extract, reference, own_samples, frozen_model],
-        "common": [patients, visits, observation_periods, stays, events, splits, code_use, codes, glossary, rollups],
+        "extract": [extract, reference, own_samples, task_tables, frozen_model],
+        "common": [patients, visits, observation_periods, stays, events, splits, *named, rollups],
         "cohort": [data_end, cohort_limits, cohort, quality],
     }
 
 
 def _for_training(settings: Settings) -> _Groups:
-    tuning, *fits = model_stages(settings.models)
+    tuning, *fits = map(cross_validated, model_stages(settings.models))
     models = [fit.name for fit in fits]
-    *windows, features = feature_stages("scoring_samples", "frozen_model", ("frozen_model", ROLLUPS), "scoring_")
-    return _tables(splits, rollups) | {
+    *windows, features = feature_stages()
+    *scoring_windows, scoring_features = feature_stages(
+        "scoring_samples", "frozen_model", ("frozen_model", ROLLUPS), "scoring_"
+    )
+    split = cross_validated(splits, lambda plan: plan.settings.split.folds or 0)
+    scoring = [scoring_table, scoring_samples, *scoring_windows, for_frozen_model(scoring_features), scores, risk_list]
+    return _tables(split, rollups, cohort_limits_of(strict=True)) | {
         "contexts": [daily_contexts, visit_contexts],
-        "embeddings": [treatment_embeddings, visit_embeddings],
-        "features": [bundle, *feature_stages()],
+        "embeddings": [treatment_embeddings, cross_validated(visit_embeddings)],
+        "features": [cross_validated(bundle), *windows, cross_validated(features)],
         "models": [tuning, *fits],
         "evaluation": [predictions_of(models), evaluation, patient_ids, comparison],
         "explanations": [explanations],
         "similarity": [treatment_vectors, patient_vectors, similarity_evaluation],
         "report": [training_findings, private, report],
-        "scoring": [export_of(models), scoring_samples, *windows, for_frozen_model(features), scores, risk_list],
+        "scoring": [export_of(models), *scoring],
     }
 
 
 def _for_validation(model: str) -> _Groups:
     *windows, features = feature_stages()
     explained = tuple(name for name in explanations.deps if name == model or name not in EXPLAINED)
-    return _tables(validation.splits, validation.rollups) | {
+    return _tables(validation.splits, validation.rollups, cohort_limits_of(strict=False)) | {
         "features": [validation.bundle, *windows, for_frozen_model(features)],
         "models": [validation.applied_model(model)],
         "evaluation": [predictions_of([model]), evaluation],
+        "scoring": [recalibrated_model],
         "explanations": [replace(explanations, deps=explained)],
         "similarity": [patient_vectors] if model in patient_vectors.deps else [],
         "report": [validation_findings, private, report],

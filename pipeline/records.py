@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
+from ehrvec.models.registry import CLINICAL_SCORES
 from ehrvec.pipeline.disclosure import count, number, share_of
 from ehrvec.pipeline.engine import Output, Outputs, Tree
 
@@ -26,6 +27,8 @@ class Statistics(BaseModel):
     """By raw table: its `rows` that were read, kept, dropped and repaired, and the last two by reason."""
     warnings: dict[str, str] = {}
     """By the name of their check."""
+    folds: dict[str, Tree] = {}
+    """Under cross-validation, the same statistics of each fold."""
 
     @classmethod
     def of(cls, found: Output | Outputs) -> Self:
@@ -82,6 +85,7 @@ class StayCounts(Statistics):
     unplanned: Count = NONE
     same_day_returns: Count = NONE
     next_day_returns: Count = NONE
+    without_time_of_day: Count = NONE
     possible: dict[str, Count] = {}
     """Visits that may be further stays, by concept."""
 
@@ -122,6 +126,8 @@ class DataDates(Statistics):
 class CohortLimits(Statistics):
     asset = "cohort_limits"
     most_codes: float | None = None
+    indexed_within_stays: bool = False
+    """Whether the days of the user's table stand for some hour within a stay, and not for its end."""
 
 
 class SampleCounts(BaseModel):
@@ -139,8 +145,8 @@ class SampleCounts(BaseModel):
 class Sampled(Statistics):
     """Of any table of samples."""
 
-    windows: dict[str, int] = {}
-    """The `window_days` and `window_count` that they are described by."""
+    windows: dict[str, bool | int] = {}
+    """The `Task.windows` that they are described by."""
 
 
 class CohortCounts(Sampled):
@@ -149,11 +155,32 @@ class CohortCounts(Sampled):
     validation: SampleCounts = SampleCounts()
     test: SampleCounts = SampleCounts()
     all: SampleCounts = SampleCounts()
+    by_fold: dict[str, SampleCounts] = {}
+    patients_lost: dict[str, Count] = {}
+    """Those who give no sample, by the last reason that leaves one of theirs out."""
+    covariates: list[str] = []
+    query_digests: list[str | None] = []
+    """Of each criterion's own SQL, if it has any."""
+
+    @property
+    def tested(self) -> SampleCounts:
+        return self.all if self.by_fold else self.test
 
 
 class WindowCounts(Statistics):
     asset = "visit_windows"
     by_window: dict[str, dict[str, Count]] = {}
+
+
+class ScoreCounts(Statistics):
+    asset = "clinical_scores"
+    icd_diagnoses: Count = NONE
+    other_diagnoses: Count = NONE
+
+    @property
+    def mostly_icd(self) -> bool:
+        """Whether over nine in ten diagnoses are ICD codes, short of which the scores would miss too many."""
+        return number(self.icd_diagnoses) > 9 * number(self.other_diagnoses)
 
 
 class FeatureCounts(Statistics):
@@ -173,8 +200,14 @@ class EmbeddingFit(Statistics):
 class Tuned(Statistics):
     asset = "tuning"
     trials: dict[str, Tree] = {}
-    chosen: dict[str, Tree] = {}
-    """Options, by model."""
+
+    @property
+    def chosen(self) -> dict[str, Tree]:
+        """Options, by model. Without both classes in validation there is no loss, and the first trial stands."""
+        return {
+            model: min(trials.values(), key=lambda trial: (trial["loss"] or 0, trial["trial"]))["options"]
+            for model, trials in self.trials.items()
+        }
 
 
 class ModelFits(Statistics):
@@ -202,9 +235,13 @@ class Evaluated(Statistics):
 
     @property
     def best_saved(self) -> str | None:
-        """The model that is exported and scored with: of those that are saved, the best on validation patients."""
+        """The model that is exported and scored with: of those that are saved, the best on validation patients.
+
+        A clinical score is there to be compared with, and explains nothing, so it comes last.
+        """
         ranked = [self.verdict.get("best"), *self.verdict.get("gaps", ()), *self.models]
-        return next((name for name in ranked if name and name not in self.not_saved), None)
+        saved = [name for name in ranked if name and name not in self.not_saved]
+        return min(saved, key={spec.name for spec in CLINICAL_SCORES}.__contains__, default=None)
 
 
 class VectorCounts(Statistics):
@@ -221,6 +258,8 @@ class Document(Statistics):
 
 class ScoringSamples(Sampled):
     asset = "scoring_samples"
+    state: str = ""
+    """What they are, in words, such as "under observation"."""
     as_of: str | None = None
 
 

@@ -2,8 +2,10 @@
 
 import pyarrow.parquet as pq
 
+from ehrvec.pipeline.cohort.criteria import without_criteria
 from ehrvec.pipeline.cohort.splits import split_jobs, validate_splits
 from ehrvec.pipeline.cohort.splits import splits as training_splits
+from ehrvec.pipeline.cohort.tasks import REPLACED_BY_A_TABLE
 from ehrvec.pipeline.disclosure import count
 from ehrvec.pipeline.engine import WHOLE, Files, Job, Output, Plan, Skip, Stage, Tree, Work, copying, job, stage
 from ehrvec.pipeline.errors import EhrvecError
@@ -13,7 +15,7 @@ from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import expanded
 from ehrvec.pipeline.settings.models import Models
 from ehrvec.pipeline.settings.study import Split
-from ehrvec.pipeline.settings.task import DATES
+from ehrvec.pipeline.settings.task import ATLAS_COHORTS, DATES, Task
 from ehrvec.pipeline.sources.registry import source_title
 from ehrvec.pipeline.sources.source import Source
 from ehrvec.pipeline.training.exported import (
@@ -23,6 +25,7 @@ from ehrvec.pipeline.training.exported import (
     ModelInfo,
     patients_fingerprint,
     read_model_info,
+    require_atlas_cohorts,
 )
 from ehrvec.pipeline.training.fits import TrainingData
 from ehrvec.pipeline.training.fitted import load_fit
@@ -37,17 +40,32 @@ def settings_for_validation(settings: Settings, source: Source) -> Settings:
             f"The model was trained on {source_title(info.format)} and this extract is {source.title}, so its test "
             "patients cannot be told by their ids. Validate it as at another site."
         )
-    if not (own.task.index or settings.task.table):
-        raise EhrvecError("This model was trained on its site's own table of samples. Give yours in task.table.")
-    local = settings.task.model_dump(include={*DATES, "table"}) | {"busiest_window_quantile": None}
+    if same_site and (info.split.folds or info.recalibrated_on):
+        cause = "recalibrated on its test patients" if info.recalibrated_on else "fitted on all patients of its site"
+        raise EhrvecError(f"This model was {cause}, so it has none left to test there. Validate it on other patients.")
     changes = {
-        "task": own.task.model_copy(update=local),
+        "task": _task_for_validation(info, settings.task),
         "stays": own.stays.model_copy(update=settings.stays.given()),
         "split": own.split if same_site else Split(),
         "codes": own.codes,
         "models": Models(fit=(info.model,)),
     }
     return settings.model_copy(update=changes)
+
+
+def _task_for_validation(info: ModelInfo, local: Task) -> Task:
+    task = info.task_here(local)
+    changes = local.model_dump(include={*DATES, "table"}) | {"busiest_window_quantile": None}
+    if local.table:
+        name = f"{str(task.name)[:45]}, own samples" if task.index else task.name
+        changes |= Task().model_dump(include=set(REPLACED_BY_A_TABLE)) | {"name": name}
+        return without_criteria(task).model_copy(
+            update=changes | {"hide_discharge": task.hide_discharge or local.hide_discharge}
+        )
+    if not task.index:
+        raise EhrvecError("This model was trained on its site's own table of samples. Give yours in task.table.")
+    require_atlas_cohorts(task, "your own samples in task.table", *ATLAS_COHORTS)
+    return task.model_copy(update=changes)
 
 
 def validated_model(settings: Settings) -> ModelInfo:
@@ -71,8 +89,11 @@ def _sample_test_patients(plan: Plan, work: Work, table: Output) -> Tree:
 def splits(plan: Plan) -> list[Job]:
     """One row a patient. At the model's own site it has its own test patients, and at another every patient is one."""
     other_site = plan.settings.frozen.validation == "other_site"
-    if other_site and FrozenModel.of(plan).info.patients_fingerprint == patients_fingerprint(ExtractRead.of(plan)):
+    info, fingerprint = FrozenModel.of(plan).info, patients_fingerprint(ExtractRead.of(plan))
+    if other_site and fingerprint == info.patients_fingerprint:
         raise EhrvecError("This is the extract that the model was trained on. Validate it as at the same site.")
+    if fingerprint in info.recalibrated_on:
+        raise EhrvecError("This is the extract that the model was recalibrated on. That run's report judges it.")
     return split_jobs(plan, test_everyone=other_site)
 
 

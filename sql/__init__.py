@@ -45,4 +45,5 @@ def _read(path: Path) -> str:
 
 
 def parameters(text: str) -> set[str]:
-    return set(re.findall(r"\$([a-z]\w*)", text))
+    """A $ within a quoted name, which may be a user's, is none."""
+    return set(re.findall(r"\$([a-z]\w*)", re.sub(r'"[^"\n]*"', "", text)))

@@ -3,7 +3,32 @@
 -- MD5 gives the same number in every version and on every machine, which DuckDB's hash() does not promise.
 CREATE MACRO salted_hash(salt, value) AS ('0x' || left(md5(salt || ':' || value), 15))::BIGINT;
 
-CREATE MACRO sample_id_of(subject_id, index_date) AS salted_hash('sample ' || subject_id, index_date);
+-- What has only a date is known at that day's last moment.
+CREATE MACRO day_end(day) AS day + TIME '23:59:59.999999';
+
+CREATE MACRO moment(day, time_of_day) AS day + coalesce(time_of_day, TIME '23:59:59.999999');
+
+CREATE MACRO is_whole_day(stamp) AS stamp = day_end(stamp::DATE);
+
+-- OMOP's convention is to write midnight where the time is not known.
+CREATE MACRO unless_midnight(time_of_day) AS nullif(time_of_day, TIME '00:00');
+
+CREATE MACRO hours_between(earlier, later) AS (epoch_us(later) - epoch_us(earlier)) // 3600000000;
+
+-- Whether a sample sees a record. An index that is a day within a stay stands for some unknown hour of it. Then
+-- `hide_discharge` is set, and what comes with a discharge on that day is not seen.
+CREATE MACRO is_known(known_at, comes_with_discharge, index_time, hide_discharge) AS known_at <= index_time AND NOT (
+    hide_discharge AND comes_with_discharge AND known_at::DATE = index_time::DATE AND is_whole_day(index_time)
+);
+
+CREATE MACRO is_discharge_code(kind, stay_end) AS kind <> 'rx' AND stay_end IS NOT NULL;
+
+CREATE MACRO sample_id_of(subject_id, index_time) AS salted_hash(
+    'sample ' || subject_id, if(is_whole_day(index_time), index_time::DATE::VARCHAR, index_time::VARCHAR)
+);
+
+-- Under cross-validation every patient has a fold, in which they are tested.
+CREATE MACRO is_tested(split, fold) AS split = 'test' OR fold IS NOT NULL;
 
 -- Multiplicative hashing by the golden ratio, modulo 2^31 - 1. It is as stable as MD5, and it runs on every source row.
 CREATE MACRO bucket_of(id, buckets) AS coalesce(
@@ -60,3 +85,6 @@ CREATE MACRO occurrences(numbers, size) AS [
 
 -- Text that a spreadsheet will not run as a formula.
 CREATE MACRO inert(cell) AS if(regexp_matches(cell, '^\s*[-=+@]'), '''' || cell, cell);
+
+-- OMOP has a visit concept where MIMIC has an admission type.
+CREATE MACRO admission_type_of(admission_type, concept_id) AS coalesce(upper(admission_type), concept_id::VARCHAR);

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ehrvec.models.statistics.weights import Flags, Floats, Measure, ratio, summing_by_class
+from ehrvec.models.statistics.weights import Flags, Floats, Indices, Measure, ratio, summing_by_class
 
 TOP_SHARES = {"ppv_top_1": 0.01, "ppv_top_5": 0.05, "ppv_top_10": 0.10}
 
@@ -29,6 +29,24 @@ def auroc(labels: Flags, risks: Floats) -> Measure:
         outranked_by = positives.cumsum(axis=0) - positives / 2
         pairs = positives.sum(axis=0) * negatives.sum(axis=0)
         return {"auroc": ratio(np.einsum("rw,rw->w", negatives, outranked_by), pairs)}
+
+    return measure
+
+
+def auroc_within_folds(labels: Flags, risks: Floats, folds: Indices) -> Measure:
+    """The same, of the pairs whose two risks come from one fit.
+
+    A fold with many outcomes is scored by a fit that saw few, so pooled risks understate a weak model in a small study.
+    """
+    parts = [(own, auroc(labels[own], risks[own])) for own in (folds == fold for fold in np.unique(folds))]
+
+    def measure(weights: Floats) -> dict[str, Floats]:
+        ordered, pairs = np.zeros((2, weights.shape[1]))
+        for own, of_fold in parts:
+            theirs = weights[own & labels].sum(axis=0) * weights[own & ~labels].sum(axis=0)
+            ordered += np.nan_to_num(of_fold(weights[own])["auroc"]) * theirs
+            pairs += theirs
+        return {"auroc_within_folds": ratio(ordered, pairs)}
 
     return measure
 

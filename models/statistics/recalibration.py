@@ -7,6 +7,7 @@ some 200 nodes, however many samples there are. A fit that is too steep for the 
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
 from ehrvec.models.statistics.ranking import by_rank
 from ehrvec.models.statistics.weights import Flags, Floats, Indices, Measure, ratio, summing, summing_columns
@@ -22,9 +23,17 @@ _MOST_STEPS = 500
 _TOLERANCE = 1e-7
 
 
+def log_odds(risks: NDArray[np.floating]) -> Floats:
+    return np.asarray(scipy.special.logit(risks.astype(np.float64).clip(NEAREST_TO_CERTAIN, 1 - NEAREST_TO_CERTAIN)))
+
+
+def recalibrated(risks: NDArray[np.floating], intercept: float, slope: float) -> Floats:
+    return np.asarray(scipy.special.expit(intercept + slope * log_odds(risks)))
+
+
 def recalibration(labels: Flags, risks: Floats) -> Measure:
     """The intercept with the slope fixed at 1, and the slope with a free intercept. Perfect risks give 0 and 1."""
-    logits = scipy.special.logit(risks.clip(NEAREST_TO_CERTAIN, 1 - NEAREST_TO_CERTAIN))
+    logits = log_odds(risks)
     centre = logits.mean() if len(logits) else 0.0
     logits = logits - centre
     width = min(_WIDEST_PIECE, np.ptp(logits) / _FEWEST_PIECES) if logits.any() else 0.0

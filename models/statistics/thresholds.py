@@ -20,7 +20,20 @@ def f2_threshold(labels: ArrayLike, risks: ArrayLike) -> float | None:
     return float(thresholds[np.argmax(5 * found / (4 * found[-1] + flagged))]) if found.any() else None
 
 
-THRESHOLDS = {"youden": youden_threshold, "f2": f2_threshold}
+def top_threshold(labels: ArrayLike, risks: ArrayLike, share: float) -> float | None:
+    """The lowest threshold that flags no more than this share. None if ties leave no such threshold."""
+    thresholds, flagged, _ = _cuts(labels, risks)
+    within = thresholds[flagged <= share * flagged.max(initial=0) + 1e-9]
+    return float(within[-1]) if len(within) else None
+
+
+def threshold_by(rule: str | float, labels: ArrayLike, risks: ArrayLike) -> float | None:
+    """The rule is `youden`, `f2`, a share such as `top 10%`, or the threshold itself."""
+    if not isinstance(rule, str):
+        return rule
+    if rule.startswith("top "):
+        return top_threshold(labels, risks, float(rule[4:-1]) / 100)
+    return {"youden": youden_threshold, "f2": f2_threshold}[rule](labels, risks)
 
 
 def _cuts(labels: ArrayLike, risks: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]:

@@ -2,17 +2,14 @@
 
 from ehrvec.pipeline.cohort.recording import FEWEST
 from ehrvec.pipeline.disclosure import number
-from ehrvec.pipeline.engine import Check, Job, Plan, Tree, Work, job
+from ehrvec.pipeline.engine import Job, Plan, Tree, Work, job
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.records import NONE, DataDates, StayCounts, VisitCounts, rows_of
-from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.records import NONE, DataDates, FilesRead, StayCounts, VisitCounts, rows_of
+from ehrvec.pipeline.settings.task import ATLAS_COHORTS, Task
 from ehrvec.pipeline.tables.sql_chains import Chain, last_rows
 from ehrvec.pipeline.tokens import KINDS
 from ehrvec.sql import Sql
 
-OUTCOME_CODES_OCCUR = Check(
-    "outcome_codes_occur", "Each of the task's outcome codes occurs in the extract.", blocking=False
-).only_if(lambda plan, limits: plan.settings.task.outcome_codes)
 MOST_UNTYPED, MOST_UNCODED = 0.01, 0.05
 FEWEST_DEATHS, FEWEST_OUTSIDE_HOSPITAL = 10, 0.1
 
@@ -24,6 +21,7 @@ def require_evidence(plan: Plan, task: Task, values: Tree) -> list[Job]:
             f"The task {task.name} takes its index dates from observation_period, which has no usable row. Fill the "
             "table, or choose a task that is indexed at discharge."
         )
+    require_icu_stays(plan, task)
     if task.outcome == "unplanned_stay":
         _require_unplanned(plan, task)
 
@@ -31,19 +29,31 @@ def require_evidence(plan: Plan, task: Task, values: Tree) -> list[Job]:
         return Chain.of(steps, plan.tables(), values)
 
     jobs = []
-    if task.outcome == "death":
-        jobs.append(job("deaths", _require_deaths, chain(Sql("cohort/death_records")), task.name))
-    if task.outcome == "codes":
-        entries = chain(Sql("cohort/outcomes/codes", "outcomes"), Sql("cohort/unmatched_codes"))
-        jobs.append(job("outcome codes", _require_codes, entries, chain(Sql("cohort/outcome_vocabularies"))))
+    if task.outcome in ("death", "death_in_stay"):
+        anywhere = task.outcome == "death"
+        jobs.append(job("deaths", _require_deaths, chain(Sql("cohort/death_records")), task.name, anywhere))
+    for name in ATLAS_COHORTS:
+        if cohort := getattr(task, name):
+            entries = plan.tables("patients") | {"entries": plan["task_tables"].tables()[f"raw_{name}"]}
+            asked = Chain.of([Sql("cohort/atlas_ids")], entries, {})
+            jobs.append(job(name, _require_entries, asked, f"task.{name}", cohort.id))
     if plan.source.bills_every_stay and any(entry.startswith("dx/") for entry in task.outcome_codes):
         jobs.append(job("coded stays", _require_coded_stays, chain(Sql("cohort/uncoded_stays"))))
     return jobs
 
 
+def require_icu_stays(plan: Plan, task: Task) -> None:
+    if task.index != "icu_start" or any(table.files for table in FilesRead.of(plan["task_tables"]).tables.values()):
+        return
+    if not VisitCounts.of(plan).by_type.keys() & plan.source.icu_concepts:
+        tables = " or ".join(table.name for table in plan.source.icu_tables) or "of intensive care"
+        raise EhrvecError(f"The index icu_start needs the table {tables}, which this extract lacks.")
+
+
 def outcome_gaps(plan: Plan, task: Task) -> list[list[str]]:
     """The first and last day of each stretch in which the extract does not record what the outcome is made from."""
-    series = sorted({entry[:2] for entry in task.outcome_codes}) or [str(task.outcome)]
+    kinds = {kind for entry in task.outcome_codes for kind in ([entry[:2]] if entry[2:3] == "/" else KINDS)}
+    series = sorted(kinds) or ["death" if task.outcome == "death_in_stay" else str(task.outcome)]
     return [gap for name in ("any", *series) for gap in DataDates.of(plan).gaps.get(name, [])]
 
 
@@ -61,14 +71,14 @@ def _require_unplanned(plan: Plan, task: Task) -> None:
         )
 
 
-def _require_deaths(work: Work, asked: Chain, task: str | None) -> Tree:
+def _require_deaths(work: Work, asked: Chain, task: str | None, anywhere: bool) -> Tree:
     [(deaths, outside_hospital)] = last_rows(work, asked)
     if not deaths:
         raise EhrvecError(
             f"The task {task} predicts death, and this extract has no death records, so every label would be false. "
             "Add them, or choose another task."
         )
-    if deaths >= FEWEST_DEATHS and outside_hospital < FEWEST_OUTSIDE_HOSPITAL * deaths:
+    if anywhere and deaths >= FEWEST_DEATHS and outside_hospital < FEWEST_OUTSIDE_HOSPITAL * deaths:
         raise EhrvecError(
             f"The task {task} predicts death, and this extract records hardly any but those in hospital, so patients "
             "who died elsewhere would count as alive. Add those deaths, or give your own labels in task.table."
@@ -86,25 +96,9 @@ def _require_coded_stays(work: Work, asked: Chain) -> Tree:
     return {}
 
 
-def _require_codes(work: Work, entries: Chain, vocabularies: Chain) -> Tree:
-    [(unmatched, unrecorded)], [(passed_over,)] = last_rows(work, entries), last_rows(work, vocabularies)
-    for name in passed_over or ():
-        if name.endswith("/OMOP"):
-            raise EhrvecError(
-                f"task.outcome_codes names no {name} token, but this extract records those by standard concept, so "
-                f"outcomes would be missed. List the concepts, as {name}/<concept_id>; the table `codes` has them."
-            )
-        if "/ICD" in name and any(entry.startswith(f"{name[:2]}/ICD") for entry in entries.values["outcome_codes"]):
-            raise EhrvecError(
-                f"task.outcome_codes names no {name} code, but this extract has many, so outcomes that are recorded in "
-                f"that version would be missed. List its codes for the outcome too, as {name}/<code>."
-            )
-    if unrecorded:
-        raise EhrvecError(
-            f"task.outcome_codes has {unrecorded[0]}, but this extract records no {KINDS[unrecorded[0][:2]].lower()}, "
-            "so outcomes would be missed. Add their table, or leave out the entry."
-        )
-    said = f"No code of this extract matches {', '.join(unmatched or ())} in task.outcome_codes."
-    if len(unmatched or ()) == len(entries.values["outcome_codes"]):
-        raise EhrvecError(f"{said} Every label would be false. The table `codes` has the extract's tokens.")
-    return OUTCOME_CODES_OCCUR.warning(said if unmatched else None)
+def _require_entries(work: Work, asked: Chain, setting: str, wanted: int) -> Tree:
+    ids = [one for (one,) in last_rows(work, asked)]
+    if wanted not in ids:
+        held = f"It has: {', '.join(map(str, ids[:20]))}." if ids else "It has none with a patient of the extract."
+        raise EhrvecError(f"{setting}: the COHORT table has no patient of this extract in cohort {wanted}. {held}")
+    return {}

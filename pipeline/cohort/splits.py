@@ -4,9 +4,10 @@ from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.engine import Job, Output, Plan, Tree, Work, stage
 from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.folds import held_out
 from ehrvec.pipeline.records import SPLITS, SplitCounts
 from ehrvec.pipeline.settings.study import Split
-from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.settings.task import IN_STAY_OUTCOMES, Task
 from ehrvec.pipeline.sources.source import Source
 from ehrvec.pipeline.tables.sql_chains import by_bucket
 from ehrvec.sql import Sql
@@ -26,12 +27,12 @@ def refuse_unsound_split(split: Split, task: Task, source: Source) -> None:
         raise EhrvecError(
             f"{source.title} gives real time only to the year. Set split.test_from to a 1 January, as 2017-01-01."
         )
-    if not task.horizon_days:
+    if not (task.horizon_days or task.outcome in IN_STAY_OUTCOMES):
         raise EhrvecError("split.test_from needs task.horizon_days, to tell which labels are known before the cut.")
 
 
 def split_jobs(plan: Plan, test_everyone: bool) -> list[Job]:
-    values: Tree = plan.settings.split.model_dump() | {"test_everyone": test_everyone}
+    values: Tree = plan.settings.split.model_dump() | {"test_everyone": test_everyone, "held_out": held_out(plan)}
     return by_bucket(plan, [Sql("cohort/splits")], "subject_id", [Sql("cohort/counts/splits")], **values)
 
 
@@ -52,5 +53,5 @@ def validate_splits(plan: Plan, work: Work, table: Output) -> Tree:
 
 @stage("patients", "visits", "observation_periods", settings=("split",), record=SplitCounts, validate=validate_splits)
 def splits(plan: Plan) -> list[Job]:
-    """One row a patient, in the cohort or not: training, validation or test."""
+    """One row a patient, in the cohort or not: training, validation or test, and under cross-validation their fold."""
     return split_jobs(plan, test_everyone=False)

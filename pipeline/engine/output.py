@@ -8,13 +8,15 @@ from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from ehrvec.pipeline.engine.manifest import MANIFEST, File, Manifest, Tree
+from ehrvec.pipeline.engine.manifest import MANIFEST, File, Manifest, Part, Tree
 from ehrvec.pipeline.errors import EhrvecError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 WHOLE = "all.parquet"
+FOLD = "_fold-"
+"""Begins the name of a subfolder that holds the same files again, and no further table."""
 
 
 def bucket_file(bucket: int) -> str:
@@ -103,15 +105,32 @@ class Output:
         """By their bucket's file name, or None. A stage asks for every bucket's, and must not search them all."""
         found: dict[str | None, list[str]] = {}
         for path in map(PurePosixPath, self._known):
-            if path.suffix == ".parquet":
+            if path.suffix == ".parquet" and not path.parts[0].startswith(FOLD):
                 found.setdefault(path.name if path.name.startswith("part-") else None, []).append(str(path))
         return found
+
+    def subfolder(self, name: str, statistics: Tree) -> "Output":
+        """As if the asset had only the files in that folder."""
+        files = {path.partition("/")[2]: file for path, file in self._known.items() if path.startswith(f"{name}/")}
+        parts = {name: Part(key="", files=files, statistics=statistics)}
+        return Output(
+            self.name, self.folder / name, self.manifest.model_copy(update={"parts": parts, "statistics": statistics})
+        )
 
     def table(self, bucket: int | None = None) -> Files:
         return self.tables(bucket)[self.name]
 
 
 Outputs = Mapping[str, Output]
+
+
+def tables_of(outputs: Iterable[Output], bucket: int | None = None) -> dict[str, Files]:
+    """Tables of one name are one table."""
+    tables: dict[str, Files] = {}
+    for output in outputs:
+        for name, files in output.tables(bucket).items():
+            tables[name] = tables.get(name, NO_FILES) + files
+    return tables
 
 
 def out_of_date(out: Path) -> list[str]:

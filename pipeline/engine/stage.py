@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypedDic
 from pydantic import BaseModel
 
 from ehrvec.pipeline.engine.manifest import Tree
-from ehrvec.pipeline.engine.output import NO_FILES, Files, Output, Outputs
+from ehrvec.pipeline.engine.output import Files, Output, Outputs, tables_of
 from ehrvec.pipeline.engine.work import Work
 
 if TYPE_CHECKING:
@@ -82,12 +82,8 @@ class Plan(Mapping[str, Output]):
         return len(self.outputs)
 
     def tables(self, *names: str, bucket: int | None = None) -> dict[str, Files]:
-        """The tables of some dependencies, by default of all. Tables of one name are one table."""
-        tables: dict[str, Files] = {}
-        for dep in names or self:
-            for name, files in self[dep].tables(bucket).items():
-                tables[name] = tables.get(name, NO_FILES) + files
-        return tables
+        """The tables of some dependencies, by default of all."""
+        return tables_of((self[dep] for dep in names or self), bucket)
 
 
 def add_up(parts: Iterable[Tree]) -> Tree:

@@ -12,19 +12,22 @@ from numpy.typing import NDArray
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.disclosure import count
 from ehrvec.pipeline.engine import Files, Tree, Work, bucket_file
-from ehrvec.pipeline.features.fitted_features import Features
+from ehrvec.pipeline.features.fitted_features import Features, samples_in_fold
 from ehrvec.pipeline.features.known_codes import known_codes
 from ehrvec.pipeline.matrices import vector_column, vector_rows
 
 IDENTIFYING = ["sample_id", "subject_id", "index_date", "label", "split"]
-SAMPLE_ORDER = [("subject_id", "ascending"), ("index_date", "ascending")]
+SAMPLE_ORDER = [("subject_id", "ascending"), ("index_date", "ascending"), ("sample_id", "ascending")]
 
 
-def write_features(work: Work, fitted: Files, inputs: list[Files], window_count: int, bucket: int) -> Tree:
-    """`inputs` are one bucket's samples, windows and counts of care."""
+def write_features(
+    work: Work, fitted: Files, inputs: list[Files], window_count: int, bucket: int, held_out: int | None
+) -> Tree:
+    """`inputs` are one bucket's samples, windows, counts of care and clinical scores."""
     features = Features.load(fitted.folder)
-    rows, windows, care = (files.read() for files in inputs)
-    table = with_features(rows.select(IDENTIFYING), features.transform(rows, windows, care, window_count))
+    rows, windows, care, scores = (files.read() for files in inputs)
+    samples = features.transform(rows, windows, care, scores, window_count)
+    table = with_features(samples_in_fold(rows, held_out).select(IDENTIFYING), samples)
     with pq.ParquetWriter(work.folder / bucket_file(bucket), table.schema) as file:
         for split in table["split"].unique():  # A row group each, since a split is read at a time.
             file.write_table(table.filter(pc.is_in(table["split"], pa.array([split.as_py()], pa.string()))))
@@ -40,11 +43,13 @@ def sample_rows(files: Files, split: str) -> pa.Table:
 def with_features(rows: pa.Table, samples: Samples) -> pa.Table:
     """`rows` with a model's input as further columns. `as_samples` is the way back."""
     assert samples.utilisation is not None
+    assert samples.scores is not None
     matrix = samples.windows
     starts = pa.array(matrix.indptr[:: samples.window_count], pa.int64())
     columns = {
         "static": vector_column(samples.static),
         "utilisation": vector_column(samples.utilisation),
+        "scores": vector_column(samples.scores),
         "window_sizes": vector_column(np.diff(matrix.indptr).astype(np.int32).reshape(-1, samples.window_count)),
         "codes": pa.LargeListArray.from_arrays(starts, matrix.indices.astype(np.int32)),
         "counts": pa.LargeListArray.from_arrays(starts, matrix.data),
@@ -68,9 +73,9 @@ def load_features(files: Files, vocabulary_size: int, split: str) -> tuple[pa.Ta
         own = part.windows.indptr[::window_count]
         entries = np.arange(own[-1]) + (starts[at * window_count] - own[:-1]).repeat(np.diff(own))
         codes[entries], counts[entries] = part.windows.indices, part.windows.data
-        for name in ("static", "utilisation"):
-            values = getattr(part, name)
-            dense.setdefault(name, np.empty((len(rows), values.shape[1]), np.float32))[at] = values
+        for name in ("static", "utilisation", "scores"):
+            if (values := getattr(part, name)) is not None:
+                dense.setdefault(name, np.empty((len(rows), values.shape[1]), np.float32))[at] = values
     windows = scipy.sparse.csr_array((counts, codes, starts), shape=(sizes.size, vocabulary_size))
     return rows, Samples(windows, window_count=window_count, **dense)
 
@@ -80,7 +85,8 @@ def as_samples(table: pa.Table, vocabulary_size: int) -> Samples:
     counts, codes = (pc.list_flatten(table[name]).to_numpy() for name in ("counts", "codes"))
     sizes = vector_rows(table["window_sizes"])
     windows = scipy.sparse.csr_array((counts, codes, _starts(sizes)), shape=(sizes.size, vocabulary_size))
-    return Samples(windows, vector_rows(table["static"]), sizes.shape[1], vector_rows(table["utilisation"]))
+    scores = vector_rows(table["scores"]) if "scores" in table.column_names else None  # Format 1 has none.
+    return Samples(windows, vector_rows(table["static"]), sizes.shape[1], vector_rows(table["utilisation"]), scores)
 
 
 def _starts(sizes: NDArray[np.int32]) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """All that turns a sample's rows into a model's input, in training and in scoring alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,29 +11,36 @@ import pyarrow.parquet as pq
 import scipy
 from numpy.typing import NDArray
 
-from ehrvec.models.samples import Samples
+from ehrvec.models.samples import SCORES, Samples
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, count
-from ehrvec.pipeline.engine import Files, Tree, Work
+from ehrvec.pipeline.engine import Files, Skip, Tree, Work
 from ehrvec.pipeline.engine.manifest import Record
+from ehrvec.pipeline.features.covariates import Covariate, covariate_cells
 from ehrvec.pipeline.matrices import token_matrix, vector_column, vector_rows
 
 FEATURE_FILES = _VOCABULARY, _SCALING = "vocabulary.parquet", "scaling.json"
 
 
 class Scaling(Record):
-    """Of age, sex and prior stay."""
+    """Of age, sex and prior stay, and of the user's covariates."""
 
     means: list[float]
     deviations: list[float]
+    covariates: Sequence[Covariate] = ()
 
     @classmethod
-    def fit(cls, static: NDArray[np.float64]) -> "Scaling":
+    def fit(cls, samples: pa.Table, covariates: Sequence[str]) -> "Scaling":
         """It is exported, so it is rounded, and is the same for any number of samples under 11 in either class."""
+        static = _static(samples)
         least = min(FEWEST_PATIENTS / len(static), 0.5)
         ages, shares = static[:, :1], static[:, 1:].mean(axis=0).clip(least, 1 - least)
         means = np.append(ages.mean(), shares)
         deviations = np.append(_deviations(ages), np.sqrt(shares * (1 - shares)))
-        return cls(means=means.round(1).tolist(), deviations=deviations.round(1).clip(0.1).tolist())
+        own = [
+            Covariate.fit(name, covariate_cells(samples, at), samples["subject_id"])
+            for at, name in enumerate(covariates)
+        ]
+        return cls(means=means.round(1).tolist(), deviations=deviations.round(1).clip(0.1).tolist(), covariates=own)
 
 
 @dataclass(frozen=True)
@@ -42,12 +50,11 @@ class Features:
     scaling: Scaling
 
     @classmethod
-    def fit(cls, embedding: pa.Table, training_samples: pa.Table) -> "Features":
+    def fit(cls, embedding: pa.Table, training_samples: pa.Table, covariates: Sequence[str]) -> "Features":
         vectors = vector_rows(embedding["vector"]).astype(np.float64)
         standardised = ((vectors - vectors.mean(axis=0)) / _deviations(vectors)).astype(np.float32)
-        static = _static(training_samples.sort_by("sample_id"))
         vocabulary = embedding.drop_columns("vector").append_column("vector", vector_column(standardised))
-        return cls(vocabulary, Scaling.fit(static))
+        return cls(vocabulary, Scaling.fit(training_samples.sort_by("sample_id"), covariates))
 
     @classmethod
     def load(cls, folder: Path) -> "Features":
@@ -70,23 +77,41 @@ class Features:
         return np.asarray(self.vocabulary["group_token"].combine_chunks().dictionary_encode().indices)
 
     def scaled(self, samples: pa.Table) -> NDArray[np.float32]:
-        """Age, sex and prior stay."""
-        return np.asarray((_static(samples) - self.scaling.means) / self.scaling.deviations, dtype=np.float32)
+        """Age, sex, prior stay and the covariates."""
+        own = (one.encoded(covariate_cells(samples, at)) for at, one in enumerate(self.scaling.covariates))
+        return np.hstack([(_static(samples) - self.scaling.means) / self.scaling.deviations, *own], dtype=np.float32)
 
-    def transform(self, samples: pa.Table, windows: pa.Table, care: pa.Table, window_count: int) -> Samples:
-        """Rows of `cohort`, with their `visit_windows` and `care_counts`. Unknown codes are left out."""
+    def transform(
+        self, samples: pa.Table, windows: pa.Table, care: pa.Table, scores: pa.Table, window_count: int
+    ) -> Samples:
+        """Rows of `cohort`, with their windows, counts of care and clinical scores. Unknown codes are left out."""
         counts = token_matrix(windows["codes"], self.vocabulary["token"].combine_chunks(), windows["counts"]).tocoo()
         positions = pc.index_in(windows["sample_id"], value_set=samples["sample_id"].combine_chunks()).to_numpy()
         rows = positions.astype(np.int64) * window_count + windows["window_index"].to_numpy()
         shape = (len(samples) * window_count, len(self.vocabulary))
-        care = care.take(pc.index_in(samples["sample_id"], value_set=care["sample_id"].combine_chunks()))
+        care, scores = (own.take(pc.index_in(samples["sample_id"], own["sample_id"])) for own in (care, scores))
+        points = np.column_stack([scores[name].fill_null(0).to_numpy() for name in SCORES]).astype(np.float32)
         used = [pc.list_flatten(care[kind]).to_numpy().reshape(-1, window_count) for kind in ("visits", "stays")]
         matrix = scipy.sparse.csr_array((counts.data, (rows[counts.row], counts.col)), shape)
-        return Samples(matrix, self.scaled(samples), window_count, np.hstack(used, dtype=np.float32))
+        return Samples(matrix, self.scaled(samples), window_count, np.hstack(used, dtype=np.float32), points)
 
 
-def fit_features(work: Work, embedding: Files, cohort: Files) -> Tree:
-    fitted = Features.fit(embedding.read(), cohort.read(["sample_id", "age", "sex", "prior_stay"], split="train"))
+def samples_in_fold(samples: pa.Table, held_out: int | None) -> pa.Table:
+    """With the patients of that fold as its test patients."""
+    if held_out is None:
+        return samples
+    split = pc.if_else(pc.equal(samples["fold"], held_out), "test", samples["split"])
+    return samples.set_column(samples.schema.get_field_index("split"), "split", split)
+
+
+def fit_features(work: Work, embedding: Files, cohort: Files, covariates: Sequence[str], held_out: int | None) -> Tree:
+    columns = ["sample_id", "subject_id", "split", "fold", "label", "age", "sex", "prior_stay", "covariates"]
+    training = samples_in_fold(cohort.read(columns), held_out).filter(pc.field("split") == "train")
+    if not len(training):
+        raise Skip("the cohort has no training samples")
+    if len(labels := training["label"].unique()) < 2:
+        raise Skip(f"{'every' if labels[0].as_py() else 'no'} training sample has the outcome")
+    fitted = Features.fit(embedding.read(), training, covariates)
     fitted.save(work.folder)
     return {"rows": count(len(fitted.vocabulary))}
 

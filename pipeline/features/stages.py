@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from ehrvec.pipeline.engine import WHOLE, Check, Files, Job, Output, Plan, Skip, Stage, Tree, Work, job, stage
+from ehrvec.pipeline.engine import WHOLE, Check, Files, Job, Output, Plan, Stage, Tree, Work, job, stage
 from ehrvec.pipeline.features.feature_table import write_features
 from ehrvec.pipeline.features.fitted_features import FEATURE_FILES, fit_features
-from ehrvec.pipeline.records import CohortCounts, FeatureCounts, Sampled, WindowCounts, rows_of
+from ehrvec.pipeline.folds import held_out
+from ehrvec.pipeline.records import CohortCounts, FeatureCounts, Sampled, ScoreCounts, WindowCounts, rows_of
 from ehrvec.pipeline.tables.sql_chains import by_bucket, token_steps
 from ehrvec.sql import Sql
 
@@ -21,31 +22,31 @@ def care_steps() -> list[Sql]:
     return [Sql("features/care_counts")]
 
 
+def score_steps() -> list[Sql]:
+    return [Sql("features/comorbidities"), Sql("features/clinical_scores")]
+
+
 @stage("visit_embeddings", "cohort", kinds=("numpy",))
 def bundle(plan: Plan) -> list[Job]:
     """What features are made with: the vocabulary, standardised vectors, groups and scaling, from training patients."""
-    positive, negative = CohortCounts.of(plan).train.classes
-    if not (positive or negative):
-        raise Skip("the cohort has no training samples")
-    if not (positive and negative):
-        raise Skip(f"{'every' if positive else 'no'} training sample has the outcome")
-    return [job("fit", fit_features, plan["visit_embeddings"].table(), plan["cohort"].table())]
+    tables = plan["visit_embeddings"].table(), plan["cohort"].table()
+    return [job("fit", fit_features, *tables, CohortCounts.of(plan).covariates, held_out(plan))]
 
 
 def feature_stages(
     samples: str = "cohort", fitted: str = "bundle", rollups: tuple[str, str] = ("rollups", WHOLE), prefix: str = ""
-) -> tuple[Stage, Stage, Stage]:
-    """The windows, the counts of care and the features.
+) -> list[Stage]:
+    """The windows, the counts of care, the clinical scores and the features.
 
     Args:
         samples: The asset whose samples they are of.
         fitted: The asset that has the vocabulary and the scaling.
         rollups: The asset and the file that say what drugs are rolled up to.
-        prefix: Put before the three names.
+        prefix: Put before the four names.
     """
 
     def from_samples(plan: Plan, steps: list[Sql], order: str, counts: list[Sql], **more: Files) -> list[Job]:
-        shape: Tree = Sampled.of(plan[samples]).windows
+        shape: Tree = Sampled.of(plan[samples]).windows | {"emergency_lead_days": plan.source.emergency_lead_days}
         return by_bucket(plan, steps, order, counts, lambda at: more | {"samples": plan[samples].table(at)}, **shape)
 
     def warn_of_empty_windows(plan: Plan, work: Work, table: Output) -> Tree:
@@ -63,18 +64,30 @@ def feature_stages(
     @stage(samples, "visits", "stays")
     def care_counts(plan: Plan) -> list[Job]:
         """One row a sample: how many visits and stays lie in each of its windows."""
-        return from_samples(plan, care_steps(), "subject_id, index_date", [])
+        return from_samples(plan, care_steps(), "subject_id, index_date, sample_id", [])
 
-    inputs = samples, f"{prefix}visit_windows", f"{prefix}care_counts"
+    @stage(samples, "visits", "stays", "events", record=ScoreCounts)
+    def clinical_scores(plan: Plan) -> list[Job]:
+        """One row a sample: its Charlson, Elixhauser and LACE scores."""
+        return from_samples(plan, score_steps(), "sample_id", [Sql("features/counts/clinical_scores")])
+
+    inputs = samples, *(prefix + name for name in ("visit_windows", "care_counts", "clinical_scores"))
 
     @stage(fitted, *inputs, record=FeatureCounts, kinds=("numpy",))
     def features(plan: Plan) -> list[Job]:
-        """One row a sample: its codes by window as positions in the vocabulary, and scaled age, sex and prior stay."""
+        """One row a sample: its codes by window as positions in the vocabulary, and what else the models read."""
         files, window_count = plan[fitted].files(*FEATURE_FILES), Sampled.of(plan[samples]).windows["window_count"]
         return [
-            job(f"bucket {at}", write_features, files, [plan[name].table(at) for name in inputs], window_count, at)
+            job(
+                f"bucket {at}",
+                write_features,
+                files,
+                [plan[name].table(at) for name in inputs],
+                window_count,
+                at,
+                held_out(plan),
+            )
             for at in range(plan.buckets)
         ]
 
-    first, second, third = (replace(one, name=prefix + one.name) for one in (visit_windows, care_counts, features))
-    return first, second, third
+    return [replace(one, name=prefix + one.name) for one in (visit_windows, care_counts, clinical_scores, features)]

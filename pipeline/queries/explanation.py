@@ -11,14 +11,14 @@ import pyarrow as pa
 
 from ehrvec.models.samples import Samples
 from ehrvec.pipeline.analysis.explanations.population import scorers
-from ehrvec.pipeline.analysis.scoring.listing import SCORED_FROM
+from ehrvec.pipeline.cohort.description import task_description
 from ehrvec.pipeline.engine import Output, Tree
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.queries.builds import Build, Folder, as_date, frame
 from ehrvec.pipeline.queries.patient_sample import PatientRows, explained_model
 from ehrvec.pipeline.records import ExtractRead
 from ehrvec.pipeline.report.rendering import write_page
-from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.settings.task import IN_STAY_OUTCOMES, Task
 from ehrvec.pipeline.tokens import label
 from ehrvec.pipeline.training.fitted import FittedModel
 
@@ -52,13 +52,14 @@ def as_frame(found: Tree) -> "pd.DataFrame":
 
 def explanation(out: Folder, patient: int | str, day: date | str | None, name: str | None) -> Tree:
     build = Build.of(out)
-    outputs, subject_id = build.open(*SCORED_FROM), build.ids.known(patient)
+    outputs, subject_id = build.open("visits"), build.ids.known(patient)
     model, pinned = build.once((FittedModel, name), lambda: explained_model(build, name))
     task, features, fit = model.task, model.features, model.fit
     if not fit.estimator.has_contributions:
         raise EhrvecError(f"{model.name} does not attribute its risks to codes. Choose another model.")
     sample, encoded = PatientRows(build, subject_id, model, pinned).sample(as_date(day) if day else None)
     scores = {kind: score(fit.estimator, encoded) for kind, score in scorers(model.name).items()}
+    scores["contributions"] *= (fit.summary.recalibration or (0, 1))[1]
 
     def risk(samples: Samples) -> float:
         return float(fit.risks(samples)[0])
@@ -76,7 +77,7 @@ def explanation(out: Folder, patient: int | str, day: date | str | None, name: s
 
     vocabulary = features.vocabulary.select(["token", "name", "group_name"]).take(encoded.windows.indices).to_pylist()
     codes = [
-        {"window": int(window), "days_before": task.days_before(window), "token": code["token"], "name": code["name"]}
+        {"window": int(window), "days_before": task.time_before(window), "token": code["token"], "name": code["name"]}
         | {"group": code["group_name"], "days": int(encoded.windows.data[at])}
         | {kind: float(scored.data[at]) for kind, scored in scores.items()}
         for at, (code, window) in enumerate(zip(vocabulary, encoded.entry_rows, strict=True))
@@ -89,19 +90,27 @@ def explanation(out: Folder, patient: int | str, day: date | str | None, name: s
         "model_version": model.version[:12],
         "synthetic_model": model.synthetic,
         "task": task.name,
-        "task_description": task.description,
+        "task_description": task_description(task),
         "synthetic": ExtractRead.of(outputs).synthetic,
         "risk": risk(encoded),
         "threshold": fit.summary.threshold,
         "risk_from": sample["risk_from"],
         "risk_until": sample["risk_until"],
+        "risk_period": _period(sample, task),
         "risk_if": others,
-        "windows": [task.days_before(window) for window in range(task.window_count)],
+        "window_unit": task.window_unit,
+        "windows": [task.time_before(window) for window in range(task.window_count)],
         "window_attention": None if hops is None else hops.mean(axis=0).tolist(),
         "groups": _groups(codes, list(scores), task),
         "codes": sorted(codes, key=lambda code: -abs(code["contributions"])),
         "visits": _visits(outputs["visits"], sample, task),
     }
+
+
+def _period(sample: Tree, task: Task) -> str:
+    if task.outcome in IN_STAY_OUTCOMES:
+        return f"in this stay, as known at {sample['index_time']:%Y-%m-%d %H:%M}"
+    return f"from {sample['risk_from']} " + (f"to {sample['risk_until']}" if sample["risk_until"] else "on")
 
 
 def _groups(codes: list[Tree], kinds: list[str], task: Task) -> list[Tree]:
@@ -121,7 +130,7 @@ def _groups(codes: list[Tree], kinds: list[str], task: Task) -> list[Tree]:
 
 def _visits(visits: Output, sample: Tree, task: Task) -> list[Tree]:
     """Those in the windows, as far as they had got by the index date."""
-    index, span = sample["index_date"], task.window_days * task.window_count
+    index, span = sample["index_date"], task.windows["window_hours"] * task.window_count / 24
     return [
         {
             "start": visit["start_date"],

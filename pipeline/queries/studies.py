@@ -55,13 +55,14 @@ def side_by_side(builds: Sequence[Build]) -> pd.DataFrame:
 
 def _paired(first: Build, other: Build, model: str) -> Tree:
     """A sample is shared if it is tested in both, with the same patient, index date and label."""
-    outputs = [build.open("predictions", "cohort") for build in (first, other)]
+    outputs = [build.open("predictions") for build in (first, other)]
     if any(model not in Predicted.of(own).repeats for own in outputs):
         return {}
-    columns = ["sample_id", "subject_id", "label"]
-    ours, theirs = (own["cohort"].table().read(columns, split="test").select(columns) for own in outputs)
+    columns = ["sample_id", "subject_id", "boolean_value"]
+    tested = (own["predictions"].files(predictions_file(model, 0)).read(columns, split="test") for own in outputs)
+    ours, theirs = (rows.select(columns) for rows in tested)
     shared = ours.join(theirs, columns, join_type="inner").sort_by("sample_id")
-    outcomes = Outcomes.of(shared["subject_id"], shared["label"])
+    outcomes = Outcomes.of(shared["subject_id"], shared["boolean_value"])
     if not all(outcomes.classes()):
         return {"shared_samples": len(shared)}
     settings = recorded_settings(first.open("evaluation"))

@@ -1,9 +1,8 @@
 """Where a build departs from the two papers."""
 
 from ehrvec.pipeline.settings import Settings
+from ehrvec.pipeline.settings.learning import Threshold
 
-MAXIMISED = {"youden": "sensitivity plus specificity", "f2": "F2"}
-"""By each rule for the threshold."""
 _ALWAYS = [
     "Patients are split by a hash of their id, not at random within each class, so all repeats share one split.",
     "Vocabularies and code vectors are learned from training patients alone.",
@@ -13,11 +12,19 @@ _ALWAYS = [
 ]
 
 
+def threshold_rule(rule: Threshold) -> str:
+    """Follows "the threshold"."""
+    if not isinstance(rule, str):
+        return f"is a risk of {100 * rule:g}%"
+    maximised = {"youden": "sensitivity plus specificity", "f2": "F2"}.get(rule)
+    return f"maximises {maximised} on validation patients" if maximised else f"flags the {rule} of validation samples"
+
+
 def departures(settings: Settings, training_patients_needed: int | None) -> list[str]:
     task, network, training = settings.task, settings.patient2vec, settings.training
     published = [
         ("The number of windows", task.window_count, 4),
-        ("A window's width in days", task.window_days, 90),
+        ("A window's width in days", task.windows["window_hours"] / 24 if task.window_hours else task.window_days, 90),
         ("What a drug token stands for", settings.codes.drug_tokens, "class"),
         ("The number of training patients that a code needs", training_patients_needed or 50, 50),
         ("The length of a code vector", settings.visit_embeddings.dimensions, 100),
@@ -33,11 +40,16 @@ def departures(settings: Settings, training_patients_needed: int | None) -> list
     ]
     if task.name != "paper":
         listed.insert(0, "The task is not the published one: a first year, a hold-off, and a horizon with no end.")
+    if settings.split.folds:
+        listed.append("Models are cross-validated, where Zhang et al. have one test split a repeat.")
     if settings.split.test_from:
         listed.append("The split is also by time.")
     if settings.codes.drug_tokens != "recorded":
         listed.append("The treatment embedding has rolled-up drugs, where Ormandy et al. have drug names.")
     if settings.treatment_embeddings.dimensions != 100:
         listed.append("The treatment embedding's vectors are not 100 long.")
-    maximised = MAXIMISED[settings.evaluation.threshold]
-    return [*listed, *_ALWAYS, f"The threshold maximises {maximised}. Zhang et al. do not give theirs."]
+    return [
+        *listed,
+        *_ALWAYS,
+        f"The threshold {threshold_rule(settings.evaluation.threshold)}. Zhang et al. do not give theirs.",
+    ]

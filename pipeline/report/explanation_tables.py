@@ -10,7 +10,7 @@ from ehrvec.pipeline.tokens import KINDS
 _SCORES = {"contributions": "contributions", "attention": "attention", "own_contributions": "its own contributions"}
 
 
-def explanation_tables(found: Tree) -> dict[str, ReportTable]:
+def explanation_tables(found: Tree, unit: str) -> dict[str, ReportTable]:
     tables = {
         "faithfulness": ReportTable(
             "Are the explanations true to the model?",
@@ -45,7 +45,7 @@ def explanation_tables(found: Tree) -> dict[str, ReportTable]:
             "timing": ReportTable(
                 "When it matters",
                 [
-                    "Days before the index date",
+                    f"{unit.capitalize()} before the index",
                     "Share of attention",
                     "Mean contribution",
                     "Mean size of one code's contribution",
@@ -89,3 +89,18 @@ def shift_table(validation: Tree) -> ReportTable:
     ]
     rows.append(["AUROC", interval(validation["performance"]["auroc"]), interval(validation["auroc"])])
     return ReportTable("Shift in case mix and vocabulary", ["", "Where the model was trained", "Here"], rows)
+
+
+def recalibration_table(calibration: Tree) -> ReportTable:
+    titles = {"frozen": "As it came", "recalibrated": "Recalibrated, on patients left out of the recalibration"}
+    rows = [
+        [
+            titles[name],
+            *(interval(found[metric], percent=True) for metric in ("observed", "mean_predicted")),
+            *(interval(found[metric]) for metric in ("calibration_intercept", "calibration_slope", "brier")),
+        ]
+        for name, found in calibration.items()
+    ]
+    return ReportTable(
+        "Recalibration", ["Model", "Observed", "Mean predicted", "Intercept", "Slope", "Brier score"], rows
+    )

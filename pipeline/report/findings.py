@@ -20,12 +20,12 @@ from ehrvec.pipeline.records import (
     WindowCounts,
     warnings_of,
 )
-from ehrvec.pipeline.report.departures import MAXIMISED, departures
+from ehrvec.pipeline.report.departures import departures, threshold_rule
 from ehrvec.pipeline.report.limits import limits, shared_patients, training_limits
 from ehrvec.pipeline.report.quality import QUALITY
 from ehrvec.pipeline.report.similarity_tables import EMBEDDINGS
 from ehrvec.pipeline.settings import Settings
-from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.settings.task import ATLAS_COHORTS, Task
 from ehrvec.pipeline.sources.registry import source_title
 from ehrvec.pipeline.training.exported import FrozenModel
 
@@ -44,6 +44,8 @@ STUDY_SETTINGS = (
     "patient2vec",
     "evaluation",
 )
+_PATHS: Tree = {"table": True} | {name: {"table"} for name in ATLAS_COHORTS}
+_PATHS |= {name: {"__all__": {"sql"}} for name in ("include", "exclude")}
 _OF_TRAINING = ("comparison", "similarity", "embeddings", "treatment_vectors", "tuned", "training", "departures")
 
 
@@ -76,6 +78,7 @@ def of_validation(plan: Plan) -> Tree:
         found["limits"].append(
             "These are the model's own test patients, so some of these samples may have been in its first evaluation."
         )
+    found["recalibration"] = plan["model"].statistics or None
     if results:
         found["validation"] = {
             "same_site": same_site,
@@ -96,12 +99,13 @@ def _of_any_study(plan: Plan) -> Tree:
         | {name: {} for name in _OF_TRAINING}
         | {
             "warnings": list(dict.fromkeys([*quality["warnings"], *warnings_of(plan)])),
-            "too_few_outcomes": number(cohort.test.positive) < FEWEST_OUTCOMES,
+            "too_few_outcomes": number(cohort.tested.positive) < FEWEST_OUTCOMES,
             "skipped": {"Risk models": evaluated.skipped} if evaluated.skipped else {},
             "evaluation": None if evaluated.skipped else evaluated.files(RESULTS).json(),
             "validation": None,
+            "recalibration": None,
             "explanations": plan["explanations"].statistics,
-            "threshold_maximises": MAXIMISED[settings.evaluation.threshold],
+            "threshold_rule": threshold_rule(settings.evaluation.threshold),
             "windows": _windows(WindowCounts.of(plan).by_window, cohort.all.samples, settings.task),
             "returns": {"same_day_returns": stays.same_day_returns, "next_day_returns": stays.next_day_returns},
             "limits": limits(plan),
@@ -128,7 +132,7 @@ def _windows(filled: Tree, samples: Tree, task: Task) -> list[Tree]:
     windows = []
     for index in range(task.window_count):
         counts = filled.get(str(index), {"samples": NONE, "codes": count(0)})
-        days = task.days_before(index)
+        days = task.time_before(index)
         windows.append(
             {"index": public(index), "days_before": days, **counts, "filled": share_of(counts["samples"], samples)}
         )
@@ -136,12 +140,12 @@ def _windows(filled: Tree, samples: Tree, task: Task) -> list[Tree]:
 
 
 def _provenance(plan: Plan) -> Tree:
-    assets = (FilesRead.of(plan[asset]) for asset in ("extract", "reference", "own_samples"))
+    assets = (FilesRead.of(plan[asset]) for asset in ("extract", "reference", "own_samples", "task_tables"))
     read = {name: table for asset in assets for name, table in asset.tables.items() if table.files}
     files = sorted((file for table in read.values() for file in table.files), key=lambda file: file["name"])
     settings = Settings.model_construct(**{name: getattr(plan.settings, name) for name in STUDY_SETTINGS})
     # Paths say where confidential data lies, and the options of a user's model may hold one.
-    shown = settings.model_dump(mode="json", include=set(STUDY_SETTINGS), exclude={"task": {"table"}})
+    shown = settings.model_dump(mode="json", include=set(STUDY_SETTINGS), exclude={"task": _PATHS})
     custom = {
         name: {
             "estimator": own["estimator"] and own["estimator"].partition("(")[0],

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 
 from ehrvec.models.registry import model_title
+from ehrvec.models.samples import SCORES
 from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.engine import Plan
-from ehrvec.pipeline.records import ExtractRead, PatientCounts, PeriodCounts, Predicted
+from ehrvec.pipeline.records import CohortCounts, ExtractRead, PatientCounts, PeriodCounts, Predicted, StayCounts
+from ehrvec.pipeline.settings.task import IN_STAY_INDEXES, IN_STAY_OUTCOMES
 from ehrvec.pipeline.sources.registry import sources
 from ehrvec.pipeline.training.exported import ModelInfo
 
@@ -28,7 +30,21 @@ def limits(plan: Plan) -> list[str]:
             "This design selects on the future: a patient is a sample only if the record goes on to the end of the "
             "hold-off. Its figures do not describe use on new patients."
         )
-    if not task.horizon_days and not task.table:
+    if task.uses_hindsight:
+        stated.append(
+            "This cohort selects on the future: a criterion looks at the whole index stay. On the day, nobody could "
+            "tell who is in it, so the model cannot score, and its figures do not describe use on new patients."
+        )
+    if task.index in IN_STAY_INDEXES:
+        stated.append("A stay's diagnoses and procedures are known at its end, so the models see only earlier stays'.")
+    if task.index in IN_STAY_INDEXES and number(StayCounts.of(plan).without_time_of_day):
+        stated.append("A stay with no time of day on record counts as starting, and ending, at the end of the day.")
+    if CohortCounts.of(plan).windows["hide_discharge"]:
+        stated.append(
+            "The study's own index days lie within stays. A discharge on such a day, and the codes that come with it, "
+            "are hidden from the models. That day's other records are not; a table of times would cut them too."
+        )
+    if not (task.horizon_days or task.table or task.outcome in IN_STAY_OUTCOMES):
         stated.append("The horizon has no end, so patients with longer records are likelier to have the outcome.")
     if task.prior_outcome == "keep":
         stated.append(
@@ -49,6 +65,19 @@ def limits(plan: Plan) -> list[str]:
 
 def training_limits(plan: Plan, losses: Mapping[str, list[dict[str, float]]]) -> list[str]:
     stated = ["The test patients come from the same extract as the training patients. This is no external validation."]
+    if plan.settings.split.folds:
+        stated += [
+            "Intervals come from resampling patients with their risks as they are, and leave out how the fits would "
+            "vary. The best model is chosen on validation patients, who are each tested in one fold too.",
+            "What drives the risks is of the first fold, and the search for similar patients of validation patients.",
+        ]
+    if plan.settings.split.folds and plan.settings.codes.drug_tokens != "recorded":
+        stated.append("Which class or ingredient stands for a drug's name was settled once, and not in each fold.")
+    for name in SCORES:
+        if plan[name].skipped and plan.settings.models.includes(name) and not plan["features"].skipped:
+            stated.append(f"{model_title(name)} is not among the models: {plan[name].skipped}.")
+    if not plan["lace"].skipped and not plan.source.visit_concepts:
+        stated.append("LACE counts earlier unplanned admissions as its emergency visits, since no others are read.")
     if stopped := [model_title(model) for model, rounds in losses.items() if rounds[-1]["epoch"] < 1]:
         said = "The validation loss stopped falling within the first epoch, so not every training sample was seen by: "
         stated.append(f"{said}{', '.join(stopped)}.")

@@ -84,17 +84,23 @@ def _discrimination(results: Tree) -> ReportTable:
     if "patient2vec" not in results["models"] and chosen["best"]:
         gaps, heading = chosen["gaps"], f"Lead of {model_title(chosen['best'])}"
     validation = chosen["validation_auroc"]
+    by_fold = all("auroc_within_folds" in found for found in results["models"].values())
     rows = [
         [
             model_title(name),
             in_column(validation.get(name, ""), validation.values()),
             interval(found["auroc"]),
+            *([interval(found["auroc_within_folds"])] if by_fold else []),
             interval(gaps.get(name)),
             interval(found["auprc"]),
         ]
         for name, found in results["models"].items()
     ]
-    return ReportTable("Discrimination", ["Model", "Validation AUROC", "Test AUROC", heading, "AUPRC"], rows)
+    return ReportTable(
+        "Discrimination",
+        ["Model", "Validation AUROC", "Test AUROC", *["Within folds"] * by_fold, heading, "AUPRC"],
+        rows,
+    )
 
 
 def _beside_published(models: Tree) -> ReportTable:
@@ -144,6 +150,8 @@ def _characteristics(found: Tree) -> ReportTable:
         "Validation": ("validation", "all"),
         "Test": ("test", "all"),
     }
+    if "test" not in found:  # Under cross-validation, every patient is tested.
+        wanted = {title: place for title, place in wanted.items() if place[0] == "all"}
     columns = {
         title: found[split][outcome] for title, (split, outcome) in wanted.items() if outcome in found.get(split, {})
     }

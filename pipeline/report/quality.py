@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from ehrvec.pipeline.cohort.criteria import REASONS
+from ehrvec.pipeline.analysis.evaluation.verdict import FEWEST_OUTCOMES
+from ehrvec.pipeline.cohort.criteria import own_reasons, reasons
+from ehrvec.pipeline.cohort.description import criteria_sentences, task_description
 from ehrvec.pipeline.disclosure import code, count, number, row, share_of
 from ehrvec.pipeline.engine import Plan, Tree, add_up
 from ehrvec.pipeline.records import (
@@ -19,6 +21,8 @@ from ehrvec.pipeline.records import (
     VisitCounts,
     warnings_of,
 )
+from ehrvec.pipeline.settings.study import Split
+from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.tokens import KINDS
 
 QUALITY = "quality.json"
@@ -36,14 +40,20 @@ def quality_findings(plan: Plan) -> Tree:
             "unplanned_stays": stays.unplanned,
             **DataDates.of(plan).shown,
         },
-        "task": {"name": task.name, "description": task.description},
+        "task": {
+            "name": task.name,
+            "description": task_description(task),
+            "criteria": criteria_sentences(task),
+            "window_unit": task.window_unit,
+        },
+        "advice": _advice(CohortCounts.of(plan), SplitCounts.of(plan), plan.settings.split),
         "warnings": warnings_of(plan),
         "tables": _tables(plan, extract),
         "absent_tables": [table.name for table in plan.source.tables if not extract.tables[table.name].files],
         "visits_by": "concept" if plan.source.visit_concepts else "admission type",
         "visit_types": _visit_types(VisitCounts.of(plan).by_type, plan.source.visit_concepts or {}),
         "coverage": _coverage(CodeCounts.of(plan).coverage),
-        "cohort": _cohort(CohortCounts.of(plan), SplitCounts.of(plan).sampled),
+        "cohort": _cohort(CohortCounts.of(plan), SplitCounts.of(plan).sampled, task),
     }
 
 
@@ -85,22 +95,42 @@ def _coverage(coverage: Tree) -> list[Tree]:
     return [kind | {"grouped_share": share_of(kind["grouped"]["rows"], kind["all"]["rows"])} for kind in kinds]
 
 
-def _cohort(cohort: CohortCounts, sampled: Sequence[str]) -> Tree:
-    row_counts = cohort.row_counts.get("cohort", {})
-    in_order_applied = sorted(row_counts.get("dropped", {}).items(), key=lambda item: REASONS.index(item[0]))
-    splits = {}
-    for split in (*sampled, "all"):
-        counts: SampleCounts = getattr(cohort, split)
-        splits[split] = dict(counts) | {
-            # A third rounded count beside the other two would narrow them.
-            "negative": row(counts.negative, 0),
-            "patients": count(counts.samples["patients"]),
-            "outcome_rate": share_of(counts.positive, counts.samples),
-        }
+def _advice(cohort: CohortCounts, splits: SplitCounts, settings: Split) -> list[str]:
+    """How to ask for folds, if a single split leaves too few outcomes to test on."""
+    could_fold = "train" in splits.sampled and not (settings.folds or settings.test_from)
+    if not could_fold or number(cohort.test.positive) >= FEWEST_OUTCOMES:
+        return []
+    return [
+        f"One split leaves fewer than {FEWEST_OUTCOMES} outcomes to test on. To test every sample by cross-validation, "
+        "put `split: {folds: 5}` in the settings file."
+    ]
+
+
+def _cohort(cohort: CohortCounts, sampled: Sequence[str], task: Task) -> Tree:
+    row_counts, asked_for = cohort.row_counts.get("cohort", {}), own_reasons(task)
+    dropped, left_out = row_counts.get("dropped", {}), []
+    for reason in (reason for reason in reasons(task) if reason in dropped or reason in asked_for):
+        samples = dropped.get(reason, NONE)
+        line = {"reason": reason, "samples": samples, "patients": cohort.patients_lost.get(reason, NONE)}
+        left_out.append(line if reason in asked_for else row(line, samples["patients"]))
+    # The folds' counts add up to the totals, and so would narrow them. They are in the private copy alone.
+    folds = {
+        f"fold {fold}": row(_sizes(counts), 0)
+        for fold, counts in sorted(cohort.by_fold.items(), key=lambda item: int(item[0]))
+    }
+    indexes = row_counts.get("rows", {}).get("read", NONE)
     return {
-        "index_dates": row_counts.get("rows", {}).get("read", NONE),
-        "left_out": [
-            row({"reason": reason, "samples": found}, found["patients"]) for reason, found in in_order_applied
-        ],
-        "sides": splits,
+        "index_dates": indexes,
+        "patients_with_an_index": count(indexes["patients"]),
+        "left_out": left_out,
+        "sides": (folds or {split: _sizes(getattr(cohort, split)) for split in sampled}) | {"all": _sizes(cohort.all)},
+    }
+
+
+def _sizes(counts: SampleCounts) -> Tree:
+    return dict(counts) | {
+        # A third rounded count beside the other two would narrow them.
+        "negative": row(counts.negative, 0),
+        "patients": count(counts.samples["patients"]),
+        "outcome_rate": share_of(counts.positive, counts.samples),
     }

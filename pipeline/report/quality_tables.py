@@ -34,11 +34,14 @@ def quality_tables(found: Tree) -> dict[str, ReportTable]:
         ),
         "flow": ReportTable(
             "From index dates to samples",
-            ["Step", "Number"],
+            ["Step", "Samples", "Patients"],
             [
-                ["Index dates", shown(cohort["index_dates"])],
-                *([f"{DETAIL}left out: {step['reason']}", shown(step["samples"])] for step in cohort["left_out"]),
-                ["Samples", shown(cohort["sides"]["all"]["samples"])],
+                ["Index dates", shown(cohort["index_dates"]), shown(cohort["patients_with_an_index"])],
+                *(
+                    [f"{DETAIL}left out: {step['reason']}", shown(step["samples"]), shown(step["patients"])]
+                    for step in cohort["left_out"]
+                ),
+                ["Samples", *(shown(cohort["sides"]["all"][key]) for key in ("samples", "patients"))],
             ],
         ),
         "sides": ReportTable(
@@ -57,10 +60,10 @@ def quality_tables(found: Tree) -> dict[str, ReportTable]:
     }
 
 
-def window_table(windows: list[Tree]) -> ReportTable:
+def window_table(windows: list[Tree], unit: str) -> ReportTable:
     return ReportTable(
         "How full the windows are",
-        ["Window", "Days before the index date", "Codes", "Samples with any code", "Share of samples"],
+        ["Window", f"{unit.capitalize()} before the index", "Codes", "Samples with any code", "Share of samples"],
         [
             [
                 str(row["index"]),

@@ -10,7 +10,7 @@ from ehrvec.models.registry import model_title
 from ehrvec.pipeline.disclosure import exact, interval, shareable, shown, shown_percent
 from ehrvec.pipeline.engine import Files, Tree, Work
 from ehrvec.pipeline.report.comparison_tables import comparison_tables
-from ehrvec.pipeline.report.explanation_tables import explanation_tables, shift_table
+from ehrvec.pipeline.report.explanation_tables import explanation_tables, recalibration_table, shift_table
 from ehrvec.pipeline.report.model_tables import model_tables
 from ehrvec.pipeline.report.quality_tables import quality_tables, window_table
 from ehrvec.pipeline.report.similarity_tables import similarity_tables
@@ -65,7 +65,8 @@ def image_url(drawing: bytes) -> str:
 
 
 def _tables(found: Tree) -> dict[str, ReportTable]:
-    tables = quality_tables(found) | {"windows": window_table(found["windows"])}
+    unit = found["task"]["window_unit"]
+    tables = quality_tables(found) | {"windows": window_table(found["windows"], unit)}
     if found["evaluation"]:
         tables |= model_tables(found["evaluation"])
     if found["similarity"]:
@@ -74,7 +75,9 @@ def _tables(found: Tree) -> dict[str, ReportTable]:
         tables |= comparison_tables(found["comparison"])
     if found["validation"]:
         tables["shift"] = shift_table(found["validation"])
-    return tables | explanation_tables(found["explanations"])
+    if found["recalibration"]:
+        tables["recalibration"] = recalibration_table(found["recalibration"]["calibration"])
+    return tables | explanation_tables(found["explanations"], unit)
 
 
 def _figures(found: Tree) -> dict[str, bytes]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ehrvec.models.samples import SCORES
 from ehrvec.pipeline.engine import Job, Plan, Stage, Tree, job, stage, storing
 from ehrvec.pipeline.report.findings import STUDY_SETTINGS, of_training, of_validation
 from ehrvec.pipeline.report.quality import QUALITY, quality_findings
@@ -9,11 +10,11 @@ from ehrvec.pipeline.report.rendering import render_findings
 from ehrvec.pipeline.report.similarity_tables import EMBEDDINGS
 
 FINDINGS = "findings.json"
-_FILES_READ = ("extract", "reference", "own_samples")
+_FILES_READ = ("extract", "reference", "own_samples", "task_tables")
 _COUNTED = ("patients", "visits", "observation_periods", "stays", "events", "splits", "codes", "data_end")
 
 
-@stage(*_FILES_READ, *_COUNTED, "cohort_limits", "cohort", settings=("task",), kinds=("python",))
+@stage(*_FILES_READ, *_COUNTED, "cohort_limits", "cohort", settings=("task", "split"), kinds=("python",))
 def quality(plan: Plan) -> list[Job]:
     """What became of the extract's rows, and how the cohort came about. `ehrvec check` prints it."""
     return [storing(QUALITY, quality_findings(plan))]
@@ -41,9 +42,9 @@ def _findings(more: Callable[[Plan], Tree], deps: tuple[str, ...], settings: tup
 
 
 training_findings = _findings(
-    of_training, (*EMBEDDINGS, "treatment_vectors", "tuning", "similarity_evaluation", "comparison")
+    of_training, (*EMBEDDINGS, "treatment_vectors", "tuning", "similarity_evaluation", "comparison", *SCORES)
 )
-validation_findings = _findings(of_validation, ("frozen_model",), ("frozen",))
+validation_findings = _findings(of_validation, ("frozen_model", "model"), ("frozen",))
 
 
 @stage("findings", kinds=("html",), kept_as="result")

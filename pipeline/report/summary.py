@@ -82,6 +82,7 @@ def headlines(out: Path) -> list[str]:
             *(name for name in results["models"] if name not in registered()),
         )
         lines += found["verdict"][:3] + _model_lines({name: results["models"].get(name) for name in named})
+    lines += found.get("advice", [])
     lines += [f"{branch} were skipped: {reason}." for branch, reason in found["skipped"].items()]
     return [*lines, *found["warnings"]]
 
@@ -105,7 +106,7 @@ def scoring_lines(outputs: Outputs) -> list[str]:
     """A finished risk list in a few lines that are fit to share."""
     info, samples = FrozenModel.of(outputs).info, ScoringSamples.of(outputs)
     scored, everyone = (shown(shareable(rows)) for rows in (samples.rows, PatientCounts.of(outputs).rows))
-    when = "at their latest discharge" if info.task.index == "stay_end" else "who were under observation"
+    when = "at their latest discharge" if samples.state == "recently discharged" else f"who were {samples.state}"
     as_of = f" as of {samples.as_of}" if samples.as_of else ""
     lines = [
         f"{model_title(info.model)} for {info.task.name}{', fitted to synthetic data,' * info.synthetic} scored "

@@ -1,12 +1,13 @@
 """Settings of the embeddings and the risk models."""
 
-from typing import Literal
+import re
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ehrvec.pipeline.settings.section import Section
 
-Threshold = Literal["youden", "f2"]
+Threshold = str | float
 
 
 class Embedding(Section):
@@ -63,6 +64,19 @@ class Evaluation(Section):
     """How the models are measured on test patients."""
 
     threshold: Threshold = "youden"
-    """What the threshold maximises on validation patients: sensitivity plus specificity, or F2."""
+    """youden maximises sensitivity plus specificity on validation patients, and f2 maximises F2. `top 10%` flags that
+    share of their samples. A number such as 0.2 is the risk itself."""
     bootstrap_draws: int = Field(default=1000, ge=100, le=100_000)
     """Resamples of the test patients behind each 95% interval."""
+
+    @field_validator("threshold", mode="before")
+    @classmethod
+    def _rule_or_risk(cls, given: Any) -> Threshold:
+        text = str(given).strip().lower()
+        if (top := re.fullmatch(r"top *(\d\d?(\.\d+)?) *%", text)) and float(top[1]):
+            return f"top {float(top[1]):g}%"
+        if re.fullmatch(r"0?\.\d+", text) and float(text):
+            return float(text)
+        if text not in ("youden", "f2"):
+            raise ValueError('Expected youden, f2, a risk between 0 and 1 such as 0.2, or a share such as "top 10%"')
+        return text

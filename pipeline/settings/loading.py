@@ -6,14 +6,13 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.settings.models import CustomModel
 from ehrvec.pipeline.settings.study import Settings, overlaid
 from ehrvec.pipeline.settings.task import QUESTION
 
@@ -132,7 +131,12 @@ def _explained(error: ErrorDetails) -> str:
         return f"{key}: {plain.removeprefix('Value error, ')}."
     section: Any = Settings
     for name in sections:
-        section = CustomModel if get_origin(section) is dict else section.model_fields[name].annotation
+        # The name of a custom model, or the position of a criterion, is no field.
+        if get_origin(section) not in (dict, tuple):
+            section = section.model_fields[name].annotation
+            if get_origin(section) in (dict, tuple):
+                continue
+        section = next(one for one in (section, *get_args(section)) if hasattr(one, "model_fields"))
     near = difflib.get_close_matches(last, section.model_fields, n=1)
     advice = f"Did you mean {near[0]}?" if near else f"Known here: {', '.join(section.model_fields)}."
     return f"{key} is not a setting. {advice}"

@@ -16,6 +16,8 @@ class Frozen(Section):
     """An exported model's folder. It is pinned: every build then makes a risk list with it, until you change this."""
     validation: Literal["same_site", "other_site"] | None = None
     """Evaluate that model on this extract, and fit nothing. At the same site, only the model's test patients count."""
+    recalibrate: bool = False
+    """In a validation, also fit the model's intercept and slope to this extract, and export it as the asset `model`."""
 
 
 class Scoring(Section):
@@ -23,6 +25,9 @@ class Scoring(Section):
 
     as_of: date | None = None
     """The day to score on. Unset: the data end, or on MIMIC each patient's latest discharge."""
+    table: Path | None = None
+    """Whom to score, in place of the model's cohort: a file of subject_id, with index_date if you choose the days too,
+    and with the model's covariates."""
     top: int | None = Field(default=None, ge=1)
     """List only this many patients."""
     reasons_for: int = Field(default=1000, ge=0)

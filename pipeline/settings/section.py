@@ -7,6 +7,8 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
+CENTURY = 36_525
+
 
 class Section(BaseModel):
     """Immutable, closed to unknown keys, and described by the docstring under each field."""
@@ -43,4 +45,6 @@ class Section(BaseModel):
 def unwrapped(value: Any) -> Any:
     if type(value) is dict:
         return {key: unwrapped(inner) for key, inner in value.items()}
+    if type(value) is tuple and any(isinstance(inner, Section) for inner in value):
+        return list(map(unwrapped, value))
     return value.given() if isinstance(value, Section) else value

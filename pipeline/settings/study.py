@@ -55,7 +55,7 @@ class Codes(Section):
 
 
 class Split(Section):
-    """How patients are divided 70/10/20 into training, validation and test."""
+    """How patients are divided: 70/10/20 into training, validation and test, or into folds."""
 
     seed: int = 0
     """Salts the hash. Keep it, and every patient keeps their split in later extracts."""
@@ -63,6 +63,14 @@ class Split(Section):
     """What is hashed. source_key is OMOP's person_source_value, for sites that renumber person_id at each load."""
     test_from: date | None = None
     """Split by time as well: nothing from this day on is learned from, and only samples from this day on are tested."""
+    folds: int | None = Field(default=None, ge=2, le=20)
+    """Cross-validate by patient, so that every sample is tested once. The exported model is fitted on all patients."""
+
+    @model_validator(mode="after")
+    def _one_design(self) -> "Split":
+        if self.folds and self.test_from:
+            raise ValueError("folds test every patient, and test_from only the later samples. Set one of them")
+        return self
 
 
 class Settings(Section):
@@ -114,6 +122,8 @@ class Settings(Section):
 def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:
     if isinstance(value, dict):
         return {key: _with_paths(inner, change) for key, inner in value.items()}
+    if type(value) is list:
+        return [_with_paths(inner, change) for inner in value]
     return change(value) if isinstance(value, Path) else value
 
 

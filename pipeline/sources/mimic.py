@@ -32,9 +32,9 @@ def admissions(race: str) -> RawTable:
     return table(
         "admissions",
         replace(ADMISSION, listed_here=True),
-        Column("admittime", "date", "key"),
-        Column("dischtime", "date"),
-        Column("deathtime", "date"),
+        Column("admittime", "date", "key", timed=True),
+        Column("dischtime", "date", timed=True),
+        Column("deathtime", "date", timed=True),
         Column("hospital_expire_flag", "integer", "optional"),
         Column("admission_type", "text", "optional"),
         Column(race, "text", "optional"),
@@ -42,16 +42,19 @@ def admissions(race: str) -> RawTable:
     )
 
 
-def prescriptions(start: str, end: str) -> RawTable:
+def prescriptions(start: str, end: str, timed: bool = False) -> RawTable:
     return table(
         "prescriptions",
         replace(ADMISSION, need="required"),
-        Column(start, "date"),
+        Column(start, "date", timed=timed),
         Column(end, "date"),
         Column("drug", "text"),
         Column("drug_type", "text", "optional"),
         Column("ndc", "text", "optional"),
     )
+
+
+ICU_TABLES = (table("icustays", Column("intime", "date", "key", timed=True)),)
 
 
 def sql(version: str) -> dict[str, list[Sql]]:
@@ -61,6 +64,7 @@ def sql(version: str) -> dict[str, list[Sql]]:
         "recorded_deaths": [Sql("sources/mimic/recorded_deaths")],
         "recorded_visits": [Sql("sources/mimic/recorded_visits")],
         "recorded_events": [billed, orders, Sql("sources/mimic/recorded_events")],
+        "recorded_icu_stays": [Sql("sources/mimic/recorded_icu_stays")],
         "codes_to_check": [billed, Sql("sources/mimic/codes_to_check")],
         "dictionary": [Sql(f"sources/{version}/dictionary")],
     }

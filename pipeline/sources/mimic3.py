@@ -19,6 +19,7 @@ MIMIC3 = Source(
         RawTable("d_icd_diagnoses", (_ICD9, mimic.TITLE)),
         RawTable("d_icd_procedures", (_ICD9, mimic.TITLE)),
     ),
+    icu_tables=mimic.ICU_TABLES,
     sql=mimic.sql("mimic3"),
     real_time=None,
     bills_every_stay=True,

@@ -28,6 +28,10 @@ def _table(name: str, *columns: Column, required: bool = False, lists_them: bool
     return of_patients(name, "person_id", *columns, required=required, lists_them=lists_them)
 
 
+def _time(name: str) -> Column:
+    return Column(name, "time", "optional", usual=False)
+
+
 def _codes(table: str, domain: str, date: str, *more: Column, required: bool = False) -> RawTable:
     concepts = Column(f"{domain}_concept_id", "integer"), Column(f"{domain}_source_concept_id", "integer", "optional")
     return _table(table, *concepts, Column(date, "date", "key"), _VISIT, *more, required=required)
@@ -55,6 +59,8 @@ OMOP = Source(
             Column("visit_concept_id", "integer"),
             Column("visit_start_date", "date", "key"),
             Column("visit_end_date", "date"),
+            _time("visit_start_datetime"),
+            _time("visit_end_datetime"),
             Column("visit_type_concept_id", "integer", "optional"),
             Column("discharge_to_concept_id", "integer", "optional", usual=False),
             Column("discharged_to_concept_id", "integer", "optional", usual=False),
@@ -80,11 +86,20 @@ OMOP = Source(
             Column("drug_source_concept_id", "integer", "optional"),
             Column("drug_exposure_start_date", "date"),
             Column("drug_exposure_end_date", "date"),
+            _time("drug_exposure_start_datetime"),
             Column("days_supply", "integer", "optional"),
             _VISIT,
         ),
-        _table("death", Column("death_date", "date", "key")),
+        _table("death", Column("death_date", "date", "key"), _time("death_datetime")),
         *VOCABULARY,
+    ),
+    icu_tables=(
+        _table(
+            "visit_detail",
+            Column("visit_detail_concept_id", "integer"),
+            Column("visit_detail_start_date", "date", "key"),
+            _time("visit_detail_start_datetime"),
+        ),
     ),
     sql={
         name: [Sql(f"sources/omop/{name}", drops_rows=name in ("recorded_deaths", "recorded_periods"))]
@@ -94,4 +109,5 @@ OMOP = Source(
     # The emergency visit is a row of its own, which may end the evening before the admission.
     emergency_lead_days=1,
     visit_concepts=_VISIT_CONCEPTS,
+    icu_concepts=("32037", "581379"),
 )

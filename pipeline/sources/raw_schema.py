@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
-Kind = Literal["integer", "text_id", "date", "text", "boolean"]
+Kind = Literal["integer", "text_id", "date", "time", "text", "boolean"]
 Need = Literal["key", "expected", "required", "optional"]
 IdOf = Literal["patient", "visit"]
 
@@ -20,6 +20,8 @@ class Column:
     id_of: IdOf | None = None
     listed_here: bool = False
     """An id whose patients or visits are the rows of this table."""
+    timed: bool = False
+    """A date whose time of day is kept too, as `<name>__time`. Of a column of the kind `time`, only that is kept."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,9 @@ NDC_PRODUCTS = RawTable(
     unquoted=True,
 )
 OWN_GROUPS = RawTable("own_groups", (Column("token", "text"), Column("group", "text")))
-OWN_SAMPLES = of_patients(
-    "own_samples", "subject_id", Column("index_date", "date", "key"), Column("label", "boolean", "key")
+ATLAS_COHORT = of_patients(
+    "cohort",
+    "subject_id",
+    Column("cohort_definition_id", "integer", "key"),
+    Column("cohort_start_date", "date", "key"),
 )

@@ -13,6 +13,7 @@ CONTRACT = (
     "recorded_visits",
     "recorded_periods",
     "recorded_events",
+    "recorded_icu_stays",
     "codes_to_check",
     "dictionary",
 )
@@ -25,8 +26,10 @@ class Source:
     title: str
     tables: tuple[RawTable, ...]
     """All that is read. The patient table comes first and the visits second, and the format is recognised by these."""
+    icu_tables: tuple[RawTable, ...] = ()
+    """Read only for a task that is indexed at the start of an ICU stay."""
     telling_columns: tuple[str, ...] = ()
-    """Columns of those two that tell it from a format with the same names of tables."""
+    """Columns of the first two tables that tell it from a format with the same names of tables."""
     sql: Mapping[str, Sequence[Sql]]
     """The files, in order, that make each table of `CONTRACT`, as `sql/sources/contract` describes it.
     One that is left out is empty."""
@@ -42,6 +45,8 @@ class Source:
     """How long before a stay the emergency visit that led to it may end."""
     visit_concepts: Mapping[str, str] | None = None
     """If visits have concepts and not admission types: the names of the usual ones."""
+    icu_concepts: tuple[str, ...] = ()
+    """Visits of these concepts are ICU stays, with no need of `icu_tables`."""
     population: str | None = None
     """Formats that give the same name here hold some of the same patients."""
     limits: tuple[str, ...] = ()

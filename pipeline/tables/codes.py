@@ -20,7 +20,7 @@ def _warn_of_unmatched_groups(plan: Plan, work: Work, table: Output) -> Tree:
     return MATCHED.warning(warning if unmatched > matched else None)
 
 
-@stage("events", "splits")
+@stage("events", "splits", settings=("reference",))
 def code_use(plan: Plan) -> list[Job]:
     """Each bucket's counts of each token, and of the NDCs that it came under. `codes` has the totals."""
     return by_bucket(plan, [Sql("tables/code_use")], "token")

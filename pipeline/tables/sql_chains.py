@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from ehrvec.pipeline.database import Database, connect
 from ehrvec.pipeline.disclosure import count
@@ -13,11 +13,27 @@ from ehrvec.sql import Sql, parameters
 _ROW_COUNTS = "tables/counts/row_counts"
 
 
+class Computed(Protocol):
+    """A step that makes its table with the help of Python."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def text(self) -> str:
+        """The SQL that it runs, which names the tables and values that it needs."""
+
+    def run(self, database: Database) -> None: ...
+
+
+Step = Sql | Computed
+
+
 @dataclass(frozen=True)
 class Chain:
     """SQL files in order, with just the tables and values that they name, so that no other is part of a key."""
 
-    steps: Sequence[Sql]
+    steps: Sequence[Step]
     counts: Sequence[Sql]
     """Queries of the `written` table, whose results become statistics."""
     tables: dict[str, Files]
@@ -26,11 +42,11 @@ class Chain:
     """What `run_steps` reads as well, if a step drops rows."""
 
     @classmethod
-    def of(cls, steps: Sequence[Sql], tables: Mapping[str, Files], values: Tree, counts: Sequence[Sql] = ()) -> Self:
-        text = "\n".join(sql.text for sql in (*steps, *counts))
+    def of(cls, steps: Sequence[Step], tables: Mapping[str, Files], values: Tree, counts: Sequence[Sql] = ()) -> Self:
+        text = "\n".join([sql.text for sql in steps] + [sql.text for sql in counts])
         words = set(re.findall(r"\w+", text))
         named = {name: files for name, files in tables.items() if name in words}
-        row_counts = Sql(_ROW_COUNTS) if any(step.drops_rows for step in steps) else None
+        row_counts = Sql(_ROW_COUNTS) if any(isinstance(step, Sql) and step.drops_rows for step in steps) else None
         return cls(steps, counts, named, {name: values[name] for name in parameters(text)}, row_counts)
 
 
@@ -41,7 +57,7 @@ def token_steps() -> list[Sql]:
 
 def by_bucket(
     plan: Plan,
-    steps: Sequence[Sql],
+    steps: Sequence[Step],
     order: str | None,
     counts: Sequence[Sql] = (),
     more_tables: Callable[[int], dict[str, Files]] = lambda bucket: {},
@@ -72,14 +88,16 @@ def last_rows(work: Work, chain: Chain) -> list[tuple[Any, ...]]:
     """The rows of the last step."""
     with connect(work, chain.tables, **chain.values) as database:
         run_steps(database, chain.steps[:-1])
-        return database.execute(chain.steps[-1]).fetchall()
+        return database.execute(chain.steps[-1].text).fetchall()
 
 
-def run_steps(database: Database, steps: Sequence[Sql]) -> Tree:
+def run_steps(database: Database, steps: Sequence[Step]) -> Tree:
     """Create each step's table. Returns the row counts of those that drop rows, which `judged_<name>` still holds."""
     counted = []
     for position, step in enumerate(steps):
-        if step.drops_rows:
+        if not isinstance(step, Sql):
+            step.run(database)
+        elif step.drops_rows:
             database.create(replace(step, alias="judged_rows"), stored=True)
             counted.append({"row_counts": database.counts(Sql(_ROW_COUNTS))})
             database.execute(f"ALTER TABLE judged_rows RENAME TO judged_{step.name}")

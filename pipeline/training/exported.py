@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ehrvec.pipeline.cohort.own_sql import query_digest
 from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Tree, copying, stage
 from ehrvec.pipeline.engine.disk import replace_text
 from ehrvec.pipeline.engine.manifest import Record, digest, sha256
@@ -16,6 +17,7 @@ from ehrvec.pipeline.records import ExtractRead, Statistics
 from ehrvec.pipeline.settings import Settings, parse_settings
 from ehrvec.pipeline.settings.models import MODEL_NAME
 from ehrvec.pipeline.settings.recorded import FORMAT_1_PLANNED
+from ehrvec.pipeline.settings.task import ATLAS_COHORTS, Task
 from ehrvec.pipeline.sources.registry import sources
 
 FORMAT_VERSION = 2
@@ -25,6 +27,21 @@ FIT_FILES = ("weights.safetensors", "fit.json")
 ROLLUPS = "rollups.parquet"
 CONTENTS = (*FIT_FILES, *FEATURE_FILES, ROLLUPS)
 _CHECKSUM = "checksum"
+
+
+class _Criterion(BaseModel):
+    name: str | None
+    codes: list[str]
+    within: int | str
+    at_least: int
+    admission_types: list[str]
+    sql: str | None = Field(pattern=r"^[^/\\]+$")
+    """The file's name alone. `task_here` finds the query among the user's own settings."""
+    hindsight: bool
+
+
+class _AtlasCohort(BaseModel):
+    id: int
 
 
 class _Task(BaseModel):
@@ -41,6 +58,17 @@ class _Task(BaseModel):
     window_count: int
     max_samples_per_patient: int | None
     busiest_window_quantile: float | None
+    index_after_hours: int | None = None
+    index_codes: list[str] = []
+    index_cohort: _AtlasCohort | None = None
+    include: list[_Criterion] = []
+    exclude: list[_Criterion] = []
+    washout_days: int = 0
+    outcome_cohort: _AtlasCohort | None = None
+    long_stay_hours: int = 168
+    covariates: list[str] = []
+    hide_discharge: bool | None = None
+    window_hours: int | None = None
 
     def model_post_init(self, context: Any) -> None:
         # Format 1 does not say that patients who had the outcome before were kept.
@@ -52,6 +80,7 @@ class _Split(BaseModel):
     seed: int
     key: str
     test_from: date | None
+    folds: int | None = None
 
 
 class _Codes(BaseModel):
@@ -82,6 +111,10 @@ class ModelInfo(Record):
     stays: _Stays = _Stays()
     patients_fingerprint: str
     """Of the patient table that it was trained on, to recognise that extract."""
+    query_digests: tuple[str | None, ...] = ()
+    """Of each criterion's own SQL, if it has any."""
+    recalibrated_on: tuple[str, ...] = ()
+    """The fingerprints of the extracts on which its intercept and slope were fitted again."""
     training: Tree
     """Its training samples, after the disclosure rules."""
     performance: Tree
@@ -95,6 +128,34 @@ class ModelInfo(Record):
     def settings(self) -> Settings:
         """Its rules, as today's settings."""
         return parse_settings(self.model_dump(include=RULES), INFO)
+
+    def task_here(self, local: Task) -> Task:
+        """Its task, with the queries and ATLAS cohorts of the user's own. A query must be the one it was trained by."""
+        task, digests = self.settings.task, iter(self.query_digests)
+        files = {query_digest(one.sql): one.sql for one, _ in local.criteria if one.sql and any(self.query_digests)}
+        criteria = {
+            kind: tuple(one.model_copy(update={"sql": files.get(str(next(digests)), one.sql)}) for one in listed)
+            for kind, listed in {"include": task.include, "exclude": task.exclude}.items()
+        }
+        cohorts = {name: getattr(task, name) and getattr(local, name) for name in ATLAS_COHORTS}
+        return task.model_copy(update=criteria | cohorts)
+
+
+def exported_task(task: Task) -> Tree:
+    """With no path in it."""
+    fields = task.model_dump()
+    for criterion in (*fields["include"], *fields["exclude"]):
+        criterion["sql"] = criterion["sql"] and criterion["sql"].name
+    return fields
+
+
+def require_atlas_cohorts(task: Task, way_out: str, *names: str) -> None:
+    for name in names:
+        if getattr(task, name.removesuffix("_cohort")) == "cohort" and not getattr(task, name):
+            raise EhrvecError(
+                f"The model's task rests on an ATLAS cohort, whose id means something only at its own site. Give "
+                f"yours in task.{name} of a settings file, or {way_out}."
+            )
 
 
 class FrozenModel(Statistics):

@@ -6,20 +6,21 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import scipy
 from numpy.typing import NDArray
 
 from ehrvec.models.errors import FitError
 from ehrvec.models.estimator import Labelled, RiskModel, cross_entropy
 from ehrvec.models.samples import Samples
 from ehrvec.models.spec import ModelSpec
-from ehrvec.models.statistics.thresholds import THRESHOLDS
+from ehrvec.models.statistics.recalibration import log_odds, recalibrated
+from ehrvec.models.statistics.thresholds import threshold_by
 from ehrvec.models.tuning import trial_settings
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, rounded_count
-from ehrvec.pipeline.engine import Files, Outputs, Tree, Work
+from ehrvec.pipeline.engine import Files, Outputs, Plan, Tree, Work
 from ehrvec.pipeline.engine.manifest import Record
-from ehrvec.pipeline.features.feature_table import load_features
+from ehrvec.pipeline.features.feature_table import load_features, sample_rows
 from ehrvec.pipeline.features.fitted_features import FEATURE_FILES, Features
+from ehrvec.pipeline.folds import held_out
 from ehrvec.pipeline.records import SPLITS
 from ehrvec.pipeline.settings.learning import Threshold
 from ehrvec.pipeline.training.failures import explaining_failure
@@ -30,15 +31,16 @@ class Summary(Record):
     """A risk at or above this is flagged. None if validation patients give no ground to choose one."""
     validation_loss: float | None
     history: list[dict[str, float]]
+    recalibration: tuple[float, float] | None = None
+    """An intercept and a slope, which turn the estimator's log odds into those of another site."""
 
     @classmethod
     def of(
         cls, risk: NDArray[np.float32], labels: NDArray[np.bool_], rule: Threshold, history: list[dict[str, float]]
     ) -> Self:
         """From the validation samples."""
-        logits = scipy.special.logit(risk.astype(np.float64).clip(1e-7, 1 - 1e-7))
-        loss = cross_entropy(logits, labels) if labels.any() and not labels.all() else None
-        return cls(threshold=THRESHOLDS[rule](labels, risk), validation_loss=loss, history=history)
+        loss = cross_entropy(log_odds(risk), labels) if labels.any() and not labels.all() else None
+        return cls(threshold=threshold_by(rule, labels, risk), validation_loss=loss, history=history)
 
 
 def fit_files(repeat: int) -> tuple[str, str]:
@@ -57,7 +59,8 @@ class Fit:
     summary: Summary
 
     def risks(self, samples: Samples) -> NDArray[np.float32]:
-        return _risks(self.estimator, samples)
+        risks, line = _risks(self.estimator, samples), self.summary.recalibration
+        return recalibrated(risks, *line).astype(np.float32) if line else risks
 
 
 def _risks(estimator: RiskModel, samples: Samples) -> NDArray[np.float32]:
@@ -67,6 +70,12 @@ def _risks(estimator: RiskModel, samples: Samples) -> NDArray[np.float32]:
     return risks
 
 
+def rounded_classes(labels: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """A model's mean risk is its samples' outcome rate. So in one that is shared a few are left out, or count twice."""
+    classes = np.flatnonzero(labels), np.flatnonzero(~labels)
+    return np.sort(np.concatenate([np.resize(rows, rounded_count(len(rows))) for rows in classes]))
+
+
 @dataclass(frozen=True)
 class TrainingData:
     fitted_features: Files
@@ -74,10 +83,13 @@ class TrainingData:
     threshold: Threshold
     for_sharing: bool = False
     """Leave out rare tokens, and train on the rounded number of samples of each class."""
+    scored: tuple[str, ...] = SPLITS
+    """The splits whose risks are kept."""
 
     @classmethod
     def of(cls, outputs: Outputs, threshold: Threshold) -> Self:
-        return cls(outputs["bundle"].files(*FEATURE_FILES), outputs["features"].table(), threshold)
+        scored = SPLITS[1:] if isinstance(outputs, Plan) and held_out(outputs) is not None else SPLITS
+        return cls(outputs["bundle"].files(*FEATURE_FILES), outputs["features"].table(), threshold, scored=scored)
 
     def features(self) -> Features:
         return Features(self._whole.vocabulary.filter(self._kept), self._whole.scaling)
@@ -89,11 +101,7 @@ class TrainingData:
     def labelled(self, split: str) -> Labelled:
         rows, samples = self.split(split)
         found = Labelled(samples, rows["label"].to_numpy())
-        if not (self.for_sharing and split == "train"):
-            return found
-        # A model's mean risk is its training samples' outcome rate. So a few are left out, or count twice.
-        classes = np.flatnonzero(found.labels), np.flatnonzero(~found.labels)
-        return found.take(np.sort(np.concatenate([np.resize(rows, rounded_count(len(rows))) for rows in classes])))
+        return found.take(rounded_classes(found.labels)) if self.for_sharing and split == "train" else found
 
     @cached_property
     def _whole(self) -> Features:
@@ -119,6 +127,9 @@ class TrainingData:
         weights, summary = fit_files(repeat)
         risks = []
         for split in SPLITS:
+            if split not in self.scored:
+                risks.append(np.full(len(sample_rows(self.samples, split)), np.nan, np.float32))
+                continue
             samples = self.split(split)[1]
             with explaining_failure(name, fit.estimator, samples):
                 risks.append(fit.risks(samples))

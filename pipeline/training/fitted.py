@@ -17,11 +17,13 @@ from ehrvec.pipeline.engine import Files, Output, Outputs, Tree, Work, bucket_fi
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.features.feature_table import as_samples
 from ehrvec.pipeline.features.fitted_features import FEATURE_FILES, Features
-from ehrvec.pipeline.records import ExtractRead, ModelFits
+from ehrvec.pipeline.features.stages import care_steps, score_steps, window_steps
+from ehrvec.pipeline.records import CohortCounts, ExtractRead, ModelFits
 from ehrvec.pipeline.settings.recorded import recorded_settings
 from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.training.exported import FIT_FILES, ROLLUPS, FrozenModel
 from ehrvec.pipeline.training.fits import Fit, Summary, TrainingData, fit_files
+from ehrvec.sql import Sql
 
 
 def load_fit(files: Files) -> Fit:
@@ -37,6 +39,17 @@ def fit_ensemble(work: Work, members: dict[str, Files], data: TrainingData, repe
     # One member that attributes nothing would leave the whole ensemble without reasons.
     fit = data.fit(work, ENSEMBLE.name, Ensemble({name: one for name, one in fitted.items() if one.has_contributions}))
     return data.store(work, ENSEMBLE.name, fit, repeat)
+
+
+def built_task(outputs: Outputs) -> Task:
+    """With what the cohort has settled."""
+    hidden = CohortCounts.of(outputs).windows.get("hide_discharge") or None
+    return recorded_settings(outputs).task.model_copy(update={"hide_discharge": hidden})
+
+
+def sample_steps() -> list[Sql]:
+    """From `samples` to all that `FittedModel.transform` reads."""
+    return [*window_steps(), *care_steps(), *score_steps()]
 
 
 @dataclass(frozen=True)
@@ -56,7 +69,7 @@ class FittedModel:
         files = outputs["bundle"].files(*FEATURE_FILES), outputs[name].files(*fit_files(0)), outputs["rollups"].table()
         return cls(
             name,
-            recorded_settings(outputs).task,
+            built_task(outputs),
             ExtractRead.of(outputs).synthetic,
             outputs[name].manifest.version,
             *files,
@@ -79,11 +92,11 @@ class FittedModel:
         return load_fit(self.fit_files)
 
     def transform(self, database: Database) -> tuple[pa.Table, pa.Table, Samples]:
-        """For a few samples that are not worth assets of their own, after the steps of the windows and of care."""
+        """For a few samples that are not worth assets of their own, after `sample_steps`."""
         rows = database.arrow("FROM samples ORDER BY sample_id")
         windows = database.arrow("SELECT * REPLACE (codes::VARCHAR[] AS codes) FROM visit_windows")
-        care = database.arrow("FROM care_counts")
-        return rows, windows, self.features.transform(rows, windows, care, self.task.window_count)
+        care, scores = database.arrow("FROM care_counts"), database.arrow("FROM clinical_scores")
+        return rows, windows, self.features.transform(rows, windows, care, scores, self.task.window_count)
 
 
 def write_scores(work: Work, model: FittedModel, features: Files, bucket: int) -> Tree:

@@ -16,12 +16,12 @@ from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.features.feature_table import sample_rows
 from ehrvec.pipeline.records import SPLITS, ExtractRead, ModelFits
 from ehrvec.pipeline.settings.learning import Threshold
+from ehrvec.pipeline.sources.own_tables import own_conventions, own_file
 from ehrvec.pipeline.sources.raw_schema import Column, RawTable
 from ehrvec.pipeline.sources.reading.fingerprints import fingerprint
 from ehrvec.pipeline.sources.reading.locations import Location, Locations
 from ehrvec.pipeline.sources.reading.tables import read_table
 from ehrvec.pipeline.sources.reading.text_files import Conventions
-from ehrvec.pipeline.sources.stages import own_conventions, own_file
 from ehrvec.pipeline.training.fits import Summary, fit_files, risks_file
 from ehrvec.sql import Sql
 
@@ -33,7 +33,7 @@ _TABLE = RawTable(
     (
         Column("sample_id", "integer", "optional"),
         Column("subject_id", "integer", "optional", id_of="patient"),
-        *(Column(name, "date", "optional") for name in ("index_date", "prediction_time")),
+        *(Column(name, "date", "optional", timed=True) for name in ("index_date", "index_time", "prediction_time")),
         *(Column(name, "text", "optional") for name in ("risk", "predicted_boolean_probability")),
     ),
 )
@@ -52,12 +52,12 @@ def predictions_stage(name: str) -> Stage:
             found = frame.filter([column.name for column in _TABLE.columns])
             content = hashlib.sha256(found.to_csv().encode()).hexdigest()
         table = _TABLE.with_text_ids(ExtractRead.of(plan).text_ids)
-        reading = _Reading(table, found, content, own_conventions(plan))
+        reading = _Reading(table, found, content, own_conventions(plan), plan["cohort"].table())
         return [job("import", _import, name, reading, plan["features"].table(), plan.settings.evaluation.threshold)]
 
     description = "Your predictions, checked against the cohort's samples."
     sections = ("models", "reading", "evaluation")
-    return Stage(name, description, plan_import, ("extract", "features"), sections, ModelFits, kept_as="fit")
+    return Stage(name, description, plan_import, ("extract", "cohort", "features"), sections, ModelFits, kept_as="fit")
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ class _Reading:
     """A file's location, or a DataFrame."""
     content: str
     conventions: Conventions
+    cohort: Files
 
     def read(self, work: Work, name: str) -> pa.Table:
         locations, aside = self.given, replace(work, folder=work.scratch / "read")
@@ -75,7 +76,7 @@ class _Reading:
             locations = (Location(work.scratch / "given.parquet", f"The predictions of {name}"),)
         aside.folder.mkdir()
         read_table(aside, self.table, locations, [self.content], self.conventions, 1)
-        with connect(work) as database:
+        with connect(work, {"cohort": self.cohort}) as database:
             database.view(self.table.stored, [aside.folder / self.table.stored / WHOLE])
             return database.arrow(_SELECT)
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ehrvec.models.registry import BUILT_IN, ENSEMBLE, registered
+from ehrvec.models.registry import BUILT_IN, CLINICAL_SCORES, ENSEMBLE, registered
 from ehrvec.models.spec import ModelSpec
-from ehrvec.pipeline.engine import Job, Output, Plan, Skip, Stage, Tree, Work, job, seed_for, stage
+from ehrvec.pipeline.engine import Job, Plan, Skip, Stage, job, seed_for, stage
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.records import ModelFits, Tuned
+from ehrvec.pipeline.records import ModelFits, ScoreCounts, Tuned
 from ehrvec.pipeline.settings.models import CustomModel, Models
-from ehrvec.pipeline.sources.stages import own_file
+from ehrvec.pipeline.sources.own_tables import own_file
 from ehrvec.pipeline.training.custom import adapt
 from ehrvec.pipeline.training.fits import Candidate, TrainingData, fit_files, fit_repeat, run_trial
 from ehrvec.pipeline.training.fitted import fit_ensemble
@@ -32,7 +32,8 @@ def model_stages(models: Models) -> list[Stage]:
         )
     specs |= {name: _custom_spec(name, own) for name, own in models.custom.items() if own.predictions is None}
     imported = [predictions_stage(name) for name in models.custom if name not in specs]
-    return [_tuning_stage(specs), *map(_model_stage, specs.values()), *imported, _ensemble_stage(tuple(specs))]
+    members = tuple(name for name, spec in specs.items() if spec not in CLINICAL_SCORES)
+    return [_tuning_stage(specs), *map(_model_stage, specs.values()), *imported, _ensemble_stage(members)]
 
 
 def refuse_unusable(models: Models) -> None:
@@ -59,19 +60,10 @@ def _candidate(plan: Plan, spec: ModelSpec) -> tuple[Candidate, object]:
     return Candidate(spec, settings, TrainingData.of(plan, plan.settings.evaluation.threshold), not_saved), identity
 
 
-def _best_trials(plan: Plan, work: Work, tried: Output) -> Tree:
-    """Without both classes in validation there is no loss, and the first trial, the settings as given, stands."""
-    best = {
-        model: min(trials.values(), key=lambda trial: (trial["loss"] or 0, trial["trial"]))["options"]
-        for model, trials in Tuned.of(tried).trials.items()
-    }
-    return {"chosen": best}
-
-
 def _tuning_stage(specs: Mapping[str, ModelSpec]) -> Stage:
     sections = ("models", "seed", "training", "patient2vec", "evaluation")
 
-    @stage(*_FIT_FROM, settings=sections, record=Tuned, kinds=("pytorch",), validate=_best_trials, parallel=False)
+    @stage(*_FIT_FROM, settings=sections, record=Tuned, kinds=("pytorch",), parallel=False)
     def tuning(plan: Plan) -> list[Job]:
         """The same number of trials for every model, judged on validation patients. None by default."""
         models, jobs = plan.settings.models, []
@@ -94,10 +86,22 @@ def _fits_stage(
     )
 
 
+def _skip_unsuited_score(plan: Plan, spec: ModelSpec) -> None:
+    task = plan.settings.task
+    if not ScoreCounts.of(plan).mostly_icd:
+        raise Skip("it reads ICD codes, and this extract records its diagnoses otherwise, or has none")
+    if spec.name == "lace" and not (task.index == "stay_end" and task.outcome in ("stay", "unplanned_stay", "death")):
+        raise Skip("it predicts readmission or death at discharge, which is not this task")
+
+
 def _model_stage(spec: ModelSpec) -> Stage:
+    is_score = spec in CLINICAL_SCORES
+
     def plan_fits(plan: Plan) -> list[Job]:
         if not plan.settings.models.includes(spec.name):
             raise Skip(NOT_LISTED)
+        if is_score:
+            _skip_unsuited_score(plan, spec)
         (candidate, identity), tuned = _candidate(plan, spec), Tuned.of(plan).chosen.get(spec.name, {})
         seeds = [seed_for(plan.settings.seed, spec.name, repeat) for repeat in range(plan.settings.models.repeats)]
         jobs = [
@@ -105,6 +109,8 @@ def _model_stage(spec: ModelSpec) -> Stage:
         ]
         return [replace(one, also_keyed_by=identity) for one in jobs]
 
+    if is_score:
+        return _fits_stage(spec, plan_fits, (*_FIT_FROM, "tuning", "clinical_scores"), "seed", "task")
     # Whether another's estimator is a network is known only once it is imported.
     sections = spec.settings if spec in BUILT_IN else ("training",)
     return _fits_stage(spec, plan_fits, (*_FIT_FROM, "tuning"), "seed", *sections)

@@ -8,9 +8,12 @@ WITH judged AS (
         labels.first_outcome,
         labels.prior_outcome,
         splits.split,
-        eligibility.index_date + $hold_off_days + $horizon_days::INTEGER AS horizon_end,
+        splits.fold,
+        horizons.last_day AS horizon_end,
         CASE
             WHEN eligibility.ineligible IS NOT NULL THEN eligibility.ineligible
+            WHEN $indexed_in_stay AND NOT coalesce(eligibility.stay_end_usable, FALSE)
+                THEN 'the index stay has no usable end'
             WHEN eligibility.index_date < $data_start::DATE THEN 'before the data start'
             WHEN labels.prior_outcome AND $prior_outcome::VARCHAR = 'exclude' THEN 'has had the outcome already'
             WHEN coalesce(horizon_end, eligibility.index_date) > $data_end::DATE
@@ -29,6 +32,7 @@ WITH judged AS (
                 THEN 'a window holds too many codes'
         END AS left_out
     FROM eligibility
+    LEFT JOIN horizons ON eligibility.sample_id = horizons.sample_id
     LEFT JOIN labels ON eligibility.sample_id = labels.sample_id
     LEFT JOIN splits ON eligibility.subject_id = splits.subject_id
 )
@@ -36,16 +40,23 @@ WITH judged AS (
 SELECT
     judged.subject_id,
     judged.index_date,
+    judged.index_time,
     judged.sample_id,
     judged.label,
     judged.split,
+    judged.fold,
     judged.age,
     judged.sex,
     judged.prior_stay,
     if($prior_outcome::VARCHAR = 'keep', judged.prior_outcome, NULL) AS prior_outcome,
     judged.first_outcome AS outcome_date,
-    coalesce(least(patients.death_date, periods.end_date) < coalesce(judged.horizon_end, $data_end::DATE), FALSE)
-    OR (periods.subject_id IS NULL AND $data_start::DATE IS NOT NULL) AS follow_up_ends_early,
+    coalesce(
+        NOT $outcome_in_stay AND least(patients.death_date, periods.end_date)
+        < coalesce(judged.horizon_end, $data_end::DATE),
+        FALSE
+    )
+    OR (periods.subject_id IS NULL AND $data_start::DATE IS NOT NULL AND NOT $outcome_in_stay) AS follow_up_ends_early,
+    judged.covariates,
     'cohort' AS origin,
     CASE
         WHEN judged.left_out IS NOT NULL THEN judged.left_out

@@ -1,25 +1,31 @@
 -- One row a sample: by window, oldest first, the visits that began in it and the stays that ended in it.
 -- A stay counts only once it is over, since until then it is not known to be one.
 WITH care AS (
-    SELECT subject_id, start_date AS day, 'visit' AS kind FROM visits
+    SELECT subject_id, start_time AS known_at, 'visit' AS kind FROM visits
     UNION ALL
-    SELECT subject_id, end_date AS day, 'stay' AS kind FROM stays
+    SELECT subject_id, end_time AS known_at, 'stay' AS kind FROM stays
 ),
 
-placed AS (
+seen AS (
     SELECT
         samples.sample_id,
-        list($window_count - 1 - (samples.index_date - care.day) // $window_days) FILTER (WHERE care.kind = 'visit')
-            AS visit_windows,
-        list($window_count - 1 - (samples.index_date - care.day) // $window_days) FILTER (WHERE care.kind = 'stay')
-            AS stay_windows
+        care.kind,
+        $window_count - 1 - hours_between(care.known_at, samples.index_time) // $window_hours AS window_index
     FROM samples
     INNER JOIN care
         ON
             samples.subject_id = care.subject_id
-            AND samples.index_date >= care.day
-            AND care.day > samples.index_date - $window_days * $window_count
-    GROUP BY samples.sample_id
+            AND is_known(care.known_at, care.kind = 'stay', samples.index_time, $hide_discharge)
+            AND care.known_at > samples.index_time - to_hours($window_hours * $window_count)
+),
+
+placed AS (
+    SELECT
+        sample_id,
+        list(window_index) FILTER (WHERE kind = 'visit') AS visit_windows,
+        list(window_index) FILTER (WHERE kind = 'stay') AS stay_windows
+    FROM seen
+    GROUP BY sample_id
 )
 
 SELECT

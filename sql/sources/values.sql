@@ -65,3 +65,21 @@ CREATE MACRO finite_date(day) AS CASE
     WHEN day > DATE '9999-12-31' THEN DATE '9999-12-31'
     WHEN day >= DATE '0001-01-01' THEN day
 END;
+
+-- The time that follows a date, as written: 13:45, 13:45:10.5, 1:45 PM, or in 20080403134510.
+CREATE MACRO clock_time(parts) AS try_cast(
+    (if(parts.half = '', try_cast(parts.hour AS INTEGER), try_cast(parts.hour AS INTEGER) % 12)
+    + if(lower(parts.half) = 'p', 12, 0)) || ':' || parts.rest AS TIME
+);
+
+CREATE MACRO as_time(cell) AS CASE
+    WHEN cell LIKE '____-__-__ __:__:__' THEN try_cast(right(cell, 8) AS TIME)
+    WHEN contains(cell, ':')
+        THEN clock_time(
+            regexp_extract(
+                cell, '(?:[ T]|\d{4}:)(\d\d?):(\d\d(?::\d\d(?:\.\d+)?)?)[\s\p{Z}]*([AaPp]?)', ['hour', 'rest', 'half']
+            )
+        )
+    WHEN strlen(cell) > 13
+        THEN try_strptime(regexp_extract(cell, '^\s*[12]\d{7}[ T]?(\d{6})', 1), '%H%M%S')::TIME
+END;

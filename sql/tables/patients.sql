@@ -7,6 +7,7 @@ WITH deaths AS (
     SELECT
         subject_id,
         min(death_date) FILTER (WHERE NOT by_discharge) AS dated,
+        min(death_date + time_of_day) AS timed,
         max(death_date) FILTER (WHERE by_discharge) AS discharged
     FROM recorded_deaths
     WHERE coalesce(year(death_date) < 9999, TRUE)
@@ -25,6 +26,7 @@ SELECT
     coalesce(
         least(if(year(recorded.listed_death) < 9999, recorded.listed_death, NULL), deaths.dated), deaths.discharged
     ) AS death_date,
+    if(deaths.timed::DATE = death_date, deaths.timed, day_end(death_date)) AS death_time,
     if(recorded.sex IN ('F', 'M'), recorded.sex, 'U') AS sex,
     recorded.race,
     recorded.year_group,

@@ -25,6 +25,8 @@ merged AS (
         subject_id,
         min(start_date) AS start_date,
         max(end_date) AS end_date,
+        min(start_time) AS start_time,
+        max(end_time) AS end_time,
         bool_and(end_usable OR still_open) AND coalesce(max(end_date) FILTER (WHERE end_usable) = max(end_date), FALSE)
             AS end_usable,
         count(*)::INTEGER AS visit_count

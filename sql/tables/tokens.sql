@@ -2,6 +2,7 @@
 SELECT
     events.subject_id,
     events.known_on,
+    events.known_at,
     events.active_until,
     events.stay_end,
     events.kind,

@@ -24,6 +24,7 @@ WITH judged AS (
         END AS inpatient,
         row_number() OVER (
             PARTITION BY subject_id, visit_id, start_date, recorded_end, visit_concept_id, admission_type
+            ORDER BY start_time_of_day, end_time_of_day
         ) > 1 AS repeated,
         start_date < max(start_date) OVER (PARTITION BY subject_id, visit_id) AND visit_id IS NOT NULL AS superseded
     FROM recorded_visits
@@ -33,6 +34,9 @@ SELECT
     judged.subject_id,
     judged.start_date,
     judged.end_date,
+    moment(judged.start_date, judged.start_time_of_day) AS start_time,
+    greatest(start_time, moment(judged.end_date, if(judged.repaired IS NULL, judged.end_time_of_day, NULL)))
+        AS end_time,
     judged.visit_id,
     judged.repaired IS NULL AS end_usable,
     judged.still_open AND judged.unusable IS NULL AS still_open,

@@ -10,13 +10,14 @@ from ehrvec.pipeline.analysis.comparison.previous import best_model
 from ehrvec.pipeline.analysis.evaluation.model_metrics import measure_model
 from ehrvec.pipeline.analysis.evaluation.scored import Outcomes, Scored
 from ehrvec.pipeline.analysis.evaluation.verdict import gap
+from ehrvec.pipeline.cohort.criteria import eligibility_steps, task_values, without_criteria
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.disclosure import share_of
 from ehrvec.pipeline.engine import Files, Outputs, Plan, Tree, Work, add_up, seed_for
 from ehrvec.pipeline.features.known_codes import known_codes
-from ehrvec.pipeline.features.stages import care_steps, window_steps
+from ehrvec.pipeline.records import CohortCounts
 from ehrvec.pipeline.tables.sql_chains import Chain, run_steps
-from ehrvec.pipeline.training.fitted import FittedModel
+from ehrvec.pipeline.training.fitted import FittedModel, sample_steps
 from ehrvec.pipeline.training.predictions import predictions_file
 from ehrvec.sql import Sql
 
@@ -39,9 +40,16 @@ class PreviousModel:
         if not earlier:
             return None
         model = FittedModel.of_build(previous, earlier)
-        steps = [Sql("analysis/comparison/index_dates"), Sql("cohort/eligibility"), Sql("analysis/comparison/samples")]
-        steps += [*window_steps(), *care_steps()]
-        values, own = model.task.model_dump() | {"key": plan.settings.split.key}, tables | {"rollups": model.rollups}
+        task = without_criteria(model.task)
+        if list(task.covariates) != CohortCounts.of(plan).covariates:
+            return None
+        steps = [Sql("analysis/comparison/index_events"), *eligibility_steps(task), Sql("analysis/comparison/samples")]
+        steps += sample_steps()
+        values = task_values(task) | {
+            "key": plan.settings.split.key,
+            "emergency_lead_days": plan.source.emergency_lead_days,
+        }
+        own = tables | {"rollups": model.rollups}
         return cls(
             model,
             [Chain.of(steps, plan.tables(bucket=at) | own, values) for at in range(plan.buckets)],

@@ -9,7 +9,7 @@ from ehrvec.pipeline.disclosure import exact
 from ehrvec.pipeline.engine import Files, Job, Plan, Tree, Work, add_up, job, stage
 from ehrvec.pipeline.records import Document
 
-_TABLES = ("extract", "patients", "visits", "stays", "events", "codes", "cohort")
+_TABLES = ("extract", "patients", "visits", "stays", "observation_periods", "events", "codes", "cohort")
 
 
 @stage(

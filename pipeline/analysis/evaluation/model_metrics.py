@@ -9,7 +9,7 @@ from ehrvec.models.statistics.bootstrap import Bootstrap
 from ehrvec.models.statistics.calibration import mean_risks
 from ehrvec.models.statistics.decisions import at_thresholds, classification
 from ehrvec.models.statistics.estimates import Draws
-from ehrvec.models.statistics.ranking import auroc, precision
+from ehrvec.models.statistics.ranking import auroc, auroc_within_folds, precision
 from ehrvec.models.statistics.recalibration import recalibration
 from ehrvec.models.statistics.weights import Floats, Measure, combined
 from ehrvec.pipeline.analysis.evaluation.curves import curves
@@ -84,6 +84,8 @@ def _metrics(scored: Scored, subgroups: Sequence[Subgroup], bootstrap: Bootstrap
     measures = [_basic(part) for part in parts]
     pair = scored.outcomes.labels, scored.risks
     measures[0] = combined(measures[0], precision(*pair), recalibration(*pair))
+    if scored.folds is not None:
+        measures[0] = combined(measures[0], auroc_within_folds(*pair, scored.folds))
     found = bootstrap.run(list(zip(members, measures, strict=True)))
     return [
         {name: (values, bases[name]) for name, values in metrics.items()}

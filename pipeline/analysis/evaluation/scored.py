@@ -57,18 +57,21 @@ class Scored:
     risks: Floats
     flagged: Flags | None
     """None if the fit has no threshold."""
+    folds: Indices | None = None
 
     @classmethod
     def read(cls, predictions: Files, sample_ids: pa.ChunkedArray, outcomes: Outcomes) -> "Scored":
         """One fit's predictions for these samples, in their order."""
-        table = predictions.read(["sample_id", RISK, FLAG])
+        table = predictions.read(split="test")
         table = table.take(pc.index_in(sample_ids, table["sample_id"]))
         risks = table[RISK].to_numpy().astype(np.float64)
         if not ((risks >= 0) & (risks <= 1)).all():
             raise EhrvecError(
                 f"{predictions.paths[0]}: some test samples have no risk between 0 and 1. Build the predictions again."
             )
-        return cls(outcomes, risks, None if table[FLAG].null_count else table[FLAG].to_numpy())
+        folds = table["fold"].to_numpy() if "fold" in table.column_names and not table["fold"].null_count else None
+        flagged = None if table[FLAG].null_count else table[FLAG].to_numpy()
+        return cls(outcomes, risks, flagged, folds if len(table) else None)
 
     def __getitem__(self, members: Flags) -> "Scored":
         flagged = None if self.flagged is None else self.flagged[members]
@@ -81,7 +84,7 @@ class Scored:
         # With next to no spread in the risks, these follow from the outcome rate alone.
         spread = classes if len(np.unique(self.risks)) >= FEWEST_PATIENTS else (0,)
         return {
-            "auroc": Basis(classes),
+            **dict.fromkeys(("auroc", "auroc_within_folds"), Basis(classes)),
             **dict.fromkeys(("auprc", "calibration_intercept", "calibration_slope"), Basis(spread)),
             "brier": Basis(spread, rounded_ratio(((self.risks - labels) ** 2).sum(), samples)),
             "observed": Basis(classes, rounded_ratio(positives, samples)),

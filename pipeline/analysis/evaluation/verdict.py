@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from ehrvec.models.statistics.estimates import Draws
-from ehrvec.models.statistics.ranking import auroc
+from ehrvec.models.statistics.ranking import auroc_within_folds
 from ehrvec.models.statistics.weights import unweighted
 from ehrvec.pipeline.analysis.evaluation.scored import RISK, Outcomes
 from ehrvec.pipeline.analysis.intervals import Groups, tagged
@@ -24,9 +24,10 @@ def validation_auroc(repeats: Sequence[Files]) -> Tagged:
     values = []
     groups: Groups = ()
     for files in repeats:
-        rows = files.read(["subject_id", "boolean_value", RISK], split="validation")
+        rows = files.read(["subject_id", "fold", "boolean_value", RISK], split="validation")
         outcomes = Outcomes.of(rows["subject_id"], rows["boolean_value"])
-        values.append(float(unweighted(auroc(outcomes.labels, rows[RISK].to_numpy()), len(rows))["auroc"]))
+        measure = auroc_within_folds(outcomes.labels, rows[RISK].to_numpy(), rows["fold"].fill_null(0).to_numpy())
+        values.append(float(unweighted(measure, len(rows))["auroc_within_folds"]))
         groups += outcomes.classes()
     return figure(None if np.isnan(values).any() else fmean(values), *groups)
 

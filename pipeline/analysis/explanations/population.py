@@ -21,6 +21,7 @@ from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, code, count, figure, row
 from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Tree, Work, job, seed_for, stage
 from ehrvec.pipeline.features.feature_table import as_samples
 from ehrvec.pipeline.features.fitted_features import FEATURE_FILES, Features
+from ehrvec.pipeline.folds import in_fold
 from ehrvec.pipeline.records import Document
 from ehrvec.pipeline.settings.task import Task
 from ehrvec.pipeline.training.fits import fit_files
@@ -48,6 +49,7 @@ _TABLES = ("features", "cohort", "stays", "events", "codes")
 )
 def explanations(plan: Plan) -> list[Job]:
     """The groups and windows that drive test patients' risks, and how faithful attention and contributions are."""
+    plan = in_fold(plan, 0)
     fitted = [name for name in EXPLAINED if name in plan and not plan[name].skipped]
     if not fitted:
         raise Skip(plan["features"].skipped or "neither patient2vec nor retain is in models.fit")
@@ -150,7 +152,7 @@ def _population(
         ],
         "by_window": [
             {
-                "days_before": task.days_before(at),
+                "days_before": task.time_before(at),
                 "attention": figure(attention[positive, at].mean(), theirs),
                 "contributions": figure(by_window["contributions"][positive, at].mean(), theirs),
                 "size_a_code": figure(

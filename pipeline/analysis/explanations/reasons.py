@@ -63,7 +63,8 @@ def reasons(model: RiskModel, features: Features, samples: Samples, task: Task, 
             totals = own.sum(axis=0)
             raising = [group for group in np.argsort(-totals, kind="stable")[:REASONS] if totals[group] > 0.005]
             listed = [
-                f"{groups.names[at]} ({task.days_before(int(own[:, at].argmax()))} days before)" for at in raising
+                f"{groups.names[at]} ({task.time_before(int(own[:, at].argmax()))} {task.window_unit} before)"
+                for at in raising
             ]
             said.append(" | ".join(listed) or "no recorded code raises the risk")
         progress(len(said), len(samples))

@@ -1,7 +1,9 @@
 """The model card."""
 
 from ehrvec.models.registry import model_title
+from ehrvec.models.samples import SCORES
 from ehrvec.pipeline.analysis.scoring import case_mix
+from ehrvec.pipeline.cohort.description import criteria_sentences, task_description
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, interval, shown
 from ehrvec.pipeline.sources.registry import source_title
 from ehrvec.pipeline.training.exported import ModelInfo
@@ -25,10 +27,17 @@ def model_card(info: ModelInfo, kept: int, refitted: bool, threshold: float | No
             f"**It keeps the codes of fewer than {FEWEST_PATIENTS} patients, and may be as confidential as its data.**"
         )
     elif refitted:
-        rare += (
-            " It was fitted again without such codes, and on a rounded number of outcomes. The figures below are of "
-            "that fit."
-        )
+        rare += " It was fitted again without such codes, and on a rounded number of outcomes."
+        rare += " The figures below are of that fit." * (not info.split.folds)
+    judged = "On its own test patients"
+    if info.recalibrated_on:
+        judged = "On the patients that it was recalibrated to, each judged by a recalibration without them"
+    elif info.split.folds:
+        judged = f"By {info.split.folds}-fold cross-validation, before this fit to all patients"
+    reads = f"age, sex, prior care, {''.join(f'{name}, ' for name in task.covariates)}and {kept:,} codes in "
+    reads += f"{task.window_count} windows of {task.window_width} {task.window_unit}"
+    if info.model in SCORES:
+        reads = "that score alone"
     training = "\n".join(
         f"| {title} | {case_mix.cell(name, info.training[name])} |" for name, title in case_mix.TITLES.items()
     )
@@ -38,14 +47,14 @@ def model_card(info: ModelInfo, kept: int, refitted: bool, threshold: float | No
     tested = f"{shown(info.performance['samples'])} samples, with {shown(info.performance['outcomes'])} outcomes"
     if info.too_few_outcomes:
         tested = "**They have fewer than 100 outcomes, which is too few to tell how good the model is**"
+    cohort = " ".join([task_description(task), *criteria_sentences(task)])
     return f"""\
 # {model_title(info.model)} for {task.name}
 
 {synthetic}
-Fitted by ehrvec {info.ehrvec_version} to {source_title(info.format)} data. {task.description}
+Fitted by ehrvec {info.ehrvec_version} to {source_title(info.format)} data. {cohort}
 
-It reads age, sex, prior care, and {kept:,} codes in {task.window_count} windows of {task.window_days} days, for
-patients aged {task.minimum_age} or more. {flags}
+It reads {reads}, for patients aged {task.minimum_age} or more. {flags}
 
 {rare}
 
@@ -65,7 +74,7 @@ ehrvec predict THIS_FOLDER SOURCE --out risks.csv
 |---|--:|
 {training}
 
-## On its own test patients
+## {judged}
 
 {tested}. Brackets hold 95% intervals. Counts are rounded, and rates are computed from the rounded counts.
 

@@ -24,11 +24,12 @@ from ehrvec.pipeline.training.exported import (
     ROLLUPS,
     RULES,
     ModelInfo,
+    exported_task,
     patients_fingerprint,
     write_model_info,
 )
 from ehrvec.pipeline.training.fits import Fit, Summary, TrainingData, fit_files
-from ehrvec.pipeline.training.fitted import load_fit, refuse_unsaved
+from ehrvec.pipeline.training.fitted import built_task, load_fit, refuse_unsaved
 
 FEWEST_AS_FITTED = 100
 """Training patients of each class, below which a model's risks tell how many there were."""
@@ -53,12 +54,15 @@ class Export:
         results, name = outputs["evaluation"].files(RESULTS).json(), chosen_model(outputs, name)
         refuse_unsaved(outputs[name])
         extract, cohort, features = ExtractRead.of(outputs), CohortCounts.of(outputs), FeatureCounts.of(outputs)
+        rules = {section: getattr(settings, section).model_dump() for section in RULES}
+        rules["task"] = exported_task(built_task(outputs))
         info = ModelInfo(
             ehrvec_version=version("ehrvec"),
             model=name,
             format=extract.format,
             synthetic=extract.synthetic,
-            **{section: getattr(settings, section).model_dump() for section in RULES},
+            **rules,
+            query_digests=tuple(cohort.query_digests),
             patients_fingerprint=patients_fingerprint(extract),
             training=shareable(case_mix(results, "train") | {"known_codes": features.known_shares}),
             performance=shareable(results["test"] | results["models"][name]),
@@ -109,7 +113,8 @@ class Export:
         # A threshold is the risk of one validation sample, which its last digits would single out.
         exact = fit.summary.threshold if self.validation_patients >= FEWEST_PATIENTS else None
         fit = replace(fit, summary=fit.summary.model_copy(update={"threshold": exact and float(f"{exact:.3g}")}))
-        performance = shareable(on_test_patients(fit, data, self.draws, self.seed))
+        tested = None if self.info.split.folds else on_test_patients(fit, data, self.draws, self.seed)
+        performance = shareable(tested) if tested else self.info.performance
         return self.info.model_copy(update={"training": training, "performance": performance}), data, fit
 
 

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from ehrvec.pipeline.analysis.explanations.reasons import reasons
+from ehrvec.pipeline.cohort.criteria import task_values
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.engine import WHOLE, Files, Job, Plan, Tree, Work, job, stage
 from ehrvec.pipeline.features.feature_table import as_samples
@@ -44,7 +45,7 @@ def risk_list(plan: Plan) -> list[Job]:
 
 def _rank(work: Work, tables: dict[str, Files], model: FittedModel, scoring: Scoring, as_of: str | None) -> Tree:
     estimator, threshold = model.fit.estimator, model.fit.summary.threshold
-    values: Tree = model.task.model_dump() | {"top": scoring.top, "threshold": threshold, "synthetic": model.synthetic}
+    values: Tree = task_values(model.task) | {"top": scoring.top, "threshold": threshold, "synthetic": model.synthetic}
     with connect(work, tables, **values, explained=scoring.reasons_for * estimator.has_contributions) as database:
         database.create(_RISK_DAYS)
         database.create(_RANKED)
@@ -54,7 +55,8 @@ def _rank(work: Work, tables: dict[str, Files], model: FittedModel, scoring: Sco
         database.connection.register(
             "explained", pa.table({"rank": highest["rank"], "reasons": pa.array(why, pa.string())})
         )
-        hidden = "source_id" if scoring.source_key else "source_id, source_key"
+        hidden = "sample_id, source_id" + ", source_key" * (not scoring.source_key)
+        hidden += ", index_time" * database.row("SELECT bool_and(is_whole_day(index_time)) FROM ranked")[0]
         ids = "source_id" if database.row("SELECT count(source_id) FROM ranked")[0] else "subject_id"
         listed = f"SELECT * EXCLUDE ({hidden}) REPLACE ({ids} AS subject_id) FROM ({_LISTED.text})"
         database.write(listed, work.folder / WHOLE, for_spreadsheet=False)

@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 
+from ehrvec.models.registry import model_title
+from ehrvec.models.samples import SCORES
 from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.engine import Check, Output, Plan, Stage, Tree, Work
-from ehrvec.pipeline.errors import CheckFailedError
-from ehrvec.pipeline.records import FeatureCounts
+from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
+from ehrvec.pipeline.records import FeatureCounts, ScoreCounts
 from ehrvec.pipeline.tokens import KINDS
 from ehrvec.pipeline.training.exported import FrozenModel
 
 LEAST_KNOWN = 0.2
 ENOUGH = Check("model_knows_the_codes", "A frozen model knows at least a fifth of the codes in the windows.").only_if(
-    lambda plan, table: FrozenModel.of(plan).info.model != "utilisation"
+    lambda plan, table: FrozenModel.of(plan).info.model not in ("utilisation", *SCORES)
 )
 EVERY_KIND = Check(
     "model_knows_each_kind", "It knows each kind of code at least half as well as in training.", blocking=False
@@ -28,6 +30,11 @@ def _require_known(plan: Plan, work: Work, features: Output) -> Tree:
     counts, info = FeatureCounts.of(features).known_codes, FrozenModel.of(plan).info
     here = {kind: number(found["known"]) / max(number(found["codes"]), 1) for kind, found in counts.items()}
     trained = {kind: share for kind, share in info.training["known_codes"].items() if isinstance(share, float)}
+    scores = next(output for name, output in plan.items() if name.endswith(ScoreCounts.asset))
+    if info.model in SCORES and not ScoreCounts.of(scores).mostly_icd:
+        raise EhrvecError(
+            f"{model_title(info.model)} reads ICD codes, and this extract records its diagnoses otherwise."
+        )
     if ENOUGH.applies(plan, features) and here["all"] < min(LEAST_KNOWN, trained.get("all", 1) / 2):
         raise CheckFailedError(
             ENOUGH.name,

@@ -6,7 +6,7 @@ the ids of the patient table and of the visit table goes `<column>__written`, wh
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ from ehrvec.pipeline.sources.reading.text_files import (
 from ehrvec.sql import Sql
 
 VALUE_MACROS = Sql("sources/values")
-UNREAD, WRITTEN = "__unread", "__written"
+UNREAD, WRITTEN, TIME = "__unread", "__written", "__time"
 _SQL_TYPES = {"integer": "BIGINT", "boolean": "BOOLEAN"}
 _NEEDS_NO_PARSING = {
     "integer": {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"},
@@ -75,7 +75,7 @@ def column_names(location: Location, wanted: Collection[str], conventions: Conve
     if location.is_text:
         return find_header(location, wanted, conventions).names
     with duckdb.connect() as connection:
-        return _describe(Database(connection, {}), location, wanted).columns
+        return _describe(Database(connection, {}), location).columns
 
 
 def text_scan(
@@ -108,7 +108,9 @@ def text_scan(
 
 def typed_scan(database: Database, location: Location, table: RawTable) -> Scan:
     """A scan of a Parquet file, or of a table of a DuckDB file."""
-    return _completed(_describe(database, location, [column.name for column in table.columns]), location, table)
+    scan = _describe(database, location)
+    wanted = {column.name: scan.columns[column.name] for column in table.columns if column.name in scan.columns}
+    return _completed(replace(scan, columns=wanted), location, table)
 
 
 def _completed(scan: Scan, location: Location, table: RawTable) -> Scan:
@@ -135,7 +137,8 @@ def _completed(scan: Scan, location: Location, table: RawTable) -> Scan:
 def typed_rows(scan: Scan, table: RawTable) -> str:
     """A query of the table's columns. Rows with nothing in any of them are passed over."""
     values = [f"{_value(scan, column)} AS {quoted(column.name)}" for column in table.columns]
-    parsed = [column for column in table.columns if column.kind != "text"]
+    values += [f"{_time(scan, column)} AS {column.name}{TIME}" for column in table.columns if column.timed]
+    parsed = checked_columns(table)
     cells = [f"{_raw(scan, column)} AS {column.name}{UNREAD}" for column in parsed]
     unread = [
         f"if({column.name} IS NULL, as_text({column.name}{UNREAD}::VARCHAR), NULL) AS {column.name}{UNREAD}"
@@ -146,7 +149,7 @@ def typed_rows(scan: Scan, table: RawTable) -> str:
         for column in table.columns
         if column.listed_here
     ]
-    names = [quoted(column.name) for column in table.columns]
+    names = value_names(table)
     names += [column.name + WRITTEN for column in table.columns if column.listed_here]
     filled = " ".join(
         f"WHEN as_text({_raw(scan, column)}::VARCHAR) IS NOT NULL THEN TRUE"
@@ -155,6 +158,20 @@ def typed_rows(scan: Scan, table: RawTable) -> str:
     )
     rows = f"SELECT {', '.join(values + cells + written)} FROM {scan.relation} AS file WHERE CASE {filled} END"
     return f"SELECT {', '.join(names + unread)} FROM ({rows})"
+
+
+def checked_columns(table: RawTable) -> list[Column]:
+    """Those whose cells can be unreadable. A time of day that cannot be read counts as none."""
+    return [column for column in table.columns if column.kind not in ("text", "time")]
+
+
+def value_names(table: RawTable) -> list[str]:
+    times = [column.name + TIME for column in table.columns if column.timed]
+    return [*(quoted(column.name) for column in table.columns), *times]
+
+
+def _time(scan: Scan, column: Column) -> str:
+    return f"as_time({_raw(scan, column)}::VARCHAR)"
 
 
 def _id_text(scan: Scan, column: Column) -> str:
@@ -169,6 +186,8 @@ def _value(scan: Scan, column: Column) -> str:
     cell = _raw(scan, column)
     if column.name in scan.columns and scan.columns[column.name][1] in _NEEDS_NO_PARSING.get(column.kind, ()):
         return f"finite_date({cell}::DATE)" if column.kind == "date" else f"{cell}::{_SQL_TYPES[column.kind]}"
+    if column.kind == "time":
+        return _time(scan, column)
     if column.kind == "text_id":
         return f"id_number({_id_text(scan, column)})"
     text = f"as_text({cell}::VARCHAR)"
@@ -176,7 +195,7 @@ def _value(scan: Scan, column: Column) -> str:
     return text if column.kind == "text" else f"coalesce(as_{column.kind}({cell}::VARCHAR), as_{column.kind}({text}))"
 
 
-def _describe(database: Database, location: Location, wanted: Collection[str]) -> Scan:
+def _describe(database: Database, location: Location) -> Scan:
     values = {"paths": literal_paths([location.path])}
     relation = "read_parquet($paths, hive_partitioning = FALSE)"
     if location.relation:
@@ -185,7 +204,7 @@ def _describe(database: Database, location: Location, wanted: Collection[str]) -
     with blaming(location, Conventions()):
         described = database.execute(f"DESCRIBE SELECT * FROM {relation}", **values).fetchall()
     columns = {name.strip().lower(): (quoted(name), kind) for name, kind, *_ in described}
-    return Scan(relation, values, {name: columns[name] for name in wanted if name in columns})
+    return Scan(relation, values, columns)
 
 
 def quoted(identifier: str) -> str:

@@ -15,6 +15,7 @@ from ehrvec.pipeline.sources.reading.locations import Location, Locations
 from ehrvec.pipeline.sources.reading.quoting import RUNS_ON, has_quoted_values, quotings, refuse_swallowed_rows
 from ehrvec.pipeline.sources.reading.scans import (
     NO_SCAN,
+    TIME,
     UNQUOTED,
     UNREAD,
     VALUE_MACROS,
@@ -22,10 +23,12 @@ from ehrvec.pipeline.sources.reading.scans import (
     Quoting,
     Scan,
     blaming,
+    checked_columns,
     quoted,
     text_scan,
     typed_rows,
     typed_scan,
+    value_names,
 )
 from ehrvec.pipeline.sources.reading.text_files import WHOLE_FILES, Conventions, find_header
 from ehrvec.pipeline.sources.reading.tolerance import too_many
@@ -75,7 +78,7 @@ class _Reader:
     ) -> None:
         self.database, self.work, self.table = database, work, table
         self.locations, self.conventions, self.buckets = locations, conventions, buckets
-        self.parsed = [column for column in table.columns if column.kind != "text"]
+        self.parsed = checked_columns(table)
         self.empty = work.scratch / "empty.parquet"
         self.copy = work.scratch / "utf8.csv"
         self.names = [column.name for column in table.columns]
@@ -257,21 +260,27 @@ class _Reader:
                 return f"{location.label}: column {column.name}, first in row {found[0]:,} below the header"
         return f"{self.table.name}: column {column.name}"
 
+    def _all_midnight(self) -> list[str]:
+        """Times that are all midnight were put there by a program that has no type for a date alone."""
+        times = [column.name + TIME for column in self.table.columns if column.timed]
+        return [name for name in times if self.database.row(f"SELECT max({name}) = TIME '00:00' FROM typed")[0]]
+
     def write_buckets(self, settled: dict[Column, str]) -> None:
         (self.work.folder / self.table.stored).mkdir()
-        replaced = ", ".join(f"{expression} AS {column.name}" for column, expression in settled.items())
+        replacements = [f"{expression} AS {column.name}" for column, expression in settled.items()]
+        replaced = ", ".join(replacements + [f"NULL::TIME AS {name}" for name in self._all_midnight()])
         for bucket in range(self.buckets):
             name = f"{self.table.stored}/{bucket_file(bucket) if self.table.patient else WHOLE}"
             pieces = self._pieces(bucket)
-            if len(pieces) == 1 and not settled:
+            if len(pieces) == 1 and not replaced:
                 pieces[0].rename(self.work.folder / name)
             else:
                 self.database.view("pieces", [self.empty, *pieces])
-                select = f"SELECT * REPLACE ({replaced}) FROM pieces" if settled else "SELECT * FROM pieces"
+                select = f"SELECT * REPLACE ({replaced}) FROM pieces" if replaced else "SELECT * FROM pieces"
                 self.database.write(select, self.work.folder / name)
 
             # The bytes depend on the order of the rows and on the other buckets. The rows alone should count.
             self.database.view("written", [self.work.folder / name])
-            columns = ", ".join(map(quoted, self.names))
+            columns = ", ".join(value_names(self.table))
             summed = self.database.execute(f"SELECT count(*), sum(hash(hash({columns}))) FROM written").fetchall()
             self.work.contents[name] = digest(summed)

@@ -51,13 +51,13 @@ def select(server: Transaction, schema: str | None, vocabulary_schema: str | Non
     vocabulary = schemas[_named(schemas, vocabulary_schema) if vocabulary_schema else schema]
 
     queries, left_out = {}, []
-    for table in source.tables:
+    for table in (*source.tables, *source.icu_tables):
         if found := (vocabulary if table in VOCABULARY else schemas[schema]).get(table.name):
             queries[table.name], absent = _query(table, found)
             left_out += absent
         elif table.required:
             raise EhrvecError(f"The schema {schema} looks like {source.title}, but has no table {table.name}.")
-        else:
+        elif table in source.tables:
             left_out.append(table.name)
     return Selection(schema, source, queries, left_out)
 
@@ -115,6 +115,9 @@ def _value(column: Column, theirs: _Found) -> str:
         return name
     if column.kind == "integer" and theirs.type == "numeric":
         return rf"regexp_replace({name}::text, '[.]0*$', '')"
+    if column.timed and theirs.type.startswith("timestamp"):
+        written = f"to_char({name}, 'YYYY-MM-DD HH24:MI:SS')"
+        return f"CASE WHEN {name} = 'infinity' THEN '9999-12-31' ELSE {written} END"
     if column.kind == "date" and theirs.type.startswith(("date", "timestamp")):
         # Arrow has no infinite date.
         return f"CASE WHEN isfinite({name}) THEN {name}::date WHEN {name} = 'infinity' THEN DATE '9999-12-31' END"

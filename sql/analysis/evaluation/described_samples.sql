@@ -4,6 +4,7 @@ SELECT
     cohort.sample_id,
     cohort.subject_id,
     cohort.split,
+    cohort.fold,
     cohort.label,
     cohort.age,
     CASE

@@ -1,3 +1,3 @@
 -- One row a sample on which the models are measured.
 SELECT * FROM described_samples
-WHERE split = 'test'
+WHERE is_tested(split, fold)

@@ -3,6 +3,6 @@ SELECT
     ranked.rank,
     scoring_features.*
 FROM ranked
-INNER JOIN scoring_features ON ranked.subject_id = scoring_features.subject_id
+INNER JOIN scoring_features ON ranked.sample_id = scoring_features.sample_id
 WHERE ranked.rank <= $explained
 ORDER BY ranked.rank

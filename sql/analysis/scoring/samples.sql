@@ -1,7 +1,7 @@
 -- One row a patient, with the first reason, if any, why they are not on the risk list. It holds those who can be acted
 -- on: alive as far as the extract knows, even after the scoring date, and eligible on their index date as in training.
 -- A patient is in hospital if their latest stay runs past the scoring date,
--- or is under 90 days old with no discharge.
+-- or is under 90 days old with no discharge. A risk within a stay is of use only while that stay lasts.
 WITH latest_stays AS (
     SELECT * FROM stays
     WHERE coalesce(start_date <= $as_of::DATE, TRUE)
@@ -26,13 +26,19 @@ SELECT
         WHEN
             eligibility.subject_id IN (
                 SELECT outcomes.subject_id FROM outcomes
-                WHERE coalesce(outcomes.outcome_date <= $as_of::DATE, TRUE)
+                WHERE coalesce(outcomes.outcome_time <= day_end($as_of::DATE), TRUE)
             )
+            THEN 'has had the outcome already'
+        WHEN $chosen OR NOT $outcome_in_stay OR $as_of::DATE IS NULL THEN NULL
+        WHEN NOT in_hospital OR eligibility.index_time < latest_stays.start_time THEN 'the index stay is over'
+        WHEN
+            $outcome::VARCHAR = 'long_stay'
+            AND latest_stays.start_time + to_hours($long_stay_hours) < day_end($as_of::DATE)
             THEN 'has had the outcome already'
     END AS dropped,
     NULL::VARCHAR AS repaired
 FROM eligibility
-INNER JOIN patients ON eligibility.subject_id = patients.subject_id
+LEFT JOIN patients ON eligibility.subject_id = patients.subject_id
 LEFT JOIN latest_stays ON eligibility.subject_id = latest_stays.subject_id
 ASOF LEFT JOIN observation_periods AS periods
     ON eligibility.subject_id = periods.subject_id AND eligibility.index_date >= periods.start_date

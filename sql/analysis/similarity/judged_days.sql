@@ -1,6 +1,7 @@
 -- The days on which the search is judged: those with a vector and a diagnosis.
 -- `asks` marks a few days each of up to $most_askers test patients. `answers` marks the days of whole patients, of any
 -- split, up to $most_answers days. Patients and days are chosen by hash.
+-- Under cross-validation it is validation patients who ask, since the embedding has not learned from them.
 WITH days AS (
     SELECT subject_id, day FROM treatment_vectors
     WHERE length(diagnoses) > 0
@@ -9,8 +10,8 @@ WITH days AS (
 drawn AS (
     SELECT
         counted.subject_id,
-        splits.split = 'test' AND row_number() OVER (PARTITION BY splits.split ORDER BY counted.draw) <= $most_askers
-            AS asks,
+        splits.split = if(splits.fold IS NULL, 'test', 'validation')
+        AND row_number() OVER (PARTITION BY splits.split ORDER BY counted.draw) <= $most_askers AS asks,
         sum(counted.day_count) OVER (ORDER BY counted.draw) <= $most_answers AS answers
     FROM (
         SELECT subject_id, count(*) AS day_count, salted_hash('similarity', subject_id) AS draw FROM days

@@ -7,5 +7,5 @@ SELECT DISTINCT
     NULL::VARCHAR AS unknown
 FROM eligibility
 INNER JOIN raw_own_samples AS own_samples
-    ON eligibility.subject_id = own_samples.subject_id AND eligibility.index_date = own_samples.index_date
+    ON eligibility.subject_id = own_samples.subject_id AND eligibility.index_time = own_samples.index_time
 WHERE eligibility.ineligible IS NULL AND own_samples.label IS NOT NULL

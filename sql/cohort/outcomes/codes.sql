@@ -1,15 +1,10 @@
--- One row a patient, day and entry of task.outcome_codes that a code known on that day matches.
-WITH matches AS (
-    SELECT
-        recorded.token,
-        wanted.entry
-    FROM (SELECT DISTINCT token FROM events) AS recorded
-    INNER JOIN (SELECT unnest($outcome_codes::VARCHAR[]) AS entry) AS wanted ON fits(recorded.token, wanted.entry)
-)
-
+-- One row a patient and a time at which one of task.outcome_codes becomes known.
 SELECT DISTINCT
-    events.subject_id,
-    events.known_on AS outcome_date,
-    matches.entry
+    subject_id,
+    known_at AS outcome_time
 FROM events
-INNER JOIN matches ON events.token = matches.token
+WHERE
+    token IN (
+        SELECT matches.token FROM matches
+        WHERE list_contains($outcome_codes::VARCHAR[], matches.pattern)
+    )

@@ -1,6 +1,6 @@
 -- One row a patient who died.
 SELECT
     subject_id,
-    death_date AS outcome_date
+    death_time AS outcome_time
 FROM patients
 WHERE death_date IS NOT NULL

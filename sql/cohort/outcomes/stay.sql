@@ -1,5 +1,5 @@
--- One row a stay: the day on which it starts.
+-- One row a stay: its start.
 SELECT
     subject_id,
-    start_date AS outcome_date
+    start_time AS outcome_time
 FROM stays

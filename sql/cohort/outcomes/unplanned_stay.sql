@@ -1,6 +1,6 @@
--- One row an unplanned stay: the day on which it starts.
+-- One row an unplanned stay: its start.
 SELECT
     subject_id,
-    start_date AS outcome_date
+    start_time AS outcome_time
 FROM stays
 WHERE unplanned

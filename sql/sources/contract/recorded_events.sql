@@ -11,6 +11,8 @@ SELECT
     -- It has no date of its own, and is known when its visit ends.
     NULL::BOOLEAN AS at_visit_end,
     NULL::DATE AS recorded_on,
+    -- Of a drug's start, where it is known.
+    NULL::TIME AS time_of_day,
     NULL::DATE AS recorded_end,
     -- 1 for a principal diagnosis.
     NULL::SMALLINT AS diagnosis_rank,

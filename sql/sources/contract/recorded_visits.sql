@@ -6,6 +6,8 @@ SELECT
     NULL::BIGINT AS visit_id,
     NULL::DATE AS start_date,
     NULL::DATE AS recorded_end,
+    NULL::TIME AS start_time_of_day,
+    NULL::TIME AS end_time_of_day,
     -- The end is that of the extract, and no discharge.
     NULL::BOOLEAN AS still_open,
     -- 0 for an inpatient visit, and NULL for one that never is.

@@ -30,6 +30,7 @@ SELECT
     names.token,
     FALSE AS at_visit_end,
     orders.started AS recorded_on,
+    orders.time_of_day,
     orders.ended AS recorded_end,
     packages.cleaned AS ndc,
     upper(orders.drug_type) AS drug_type

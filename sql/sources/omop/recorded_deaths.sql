@@ -1,9 +1,10 @@
 -- One row a record of a death: a row of death, or a visit that ended in one (4216643).
 -- CDM 6.0's date in the person table is read with that table.
 WITH recorded AS (
-    SELECT 'death' AS origin, person_id, death_date, FALSE AS by_discharge FROM raw_death
+    SELECT 'death' AS origin, person_id, death_date, death_datetime, FALSE AS by_discharge FROM raw_death
     UNION ALL
-    SELECT 'discharges by death' AS origin, person_id, visit_end_date, TRUE AS by_discharge FROM raw_visit_occurrence
+    SELECT 'discharges by death' AS origin, person_id, visit_end_date, NULL AS death_datetime, TRUE AS by_discharge
+    FROM raw_visit_occurrence
     WHERE 4216643 IN (discharge_to_concept_id, discharged_to_concept_id)
 )
 
@@ -11,6 +12,7 @@ SELECT
     origin,
     person_id AS subject_id,
     death_date,
+    unless_midnight(death_datetime) AS time_of_day,
     by_discharge,
     CASE
         WHEN

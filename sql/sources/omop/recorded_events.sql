@@ -34,6 +34,7 @@ WITH recorded AS (
         nullif(drug_concept_id, 0) AS concept_id,
         drug_source_concept_id AS source_concept_id,
         drug_exposure_start_date AS recorded_on,
+        unless_midnight(drug_exposure_start_datetime) AS time_of_day,
         drug_exposure_end_date AS own_end,
         if(days_supply > 0, drug_exposure_start_date + least(days_supply, 36525)::INTEGER - 1, NULL) AS supply_end
     FROM raw_drug_exposure
@@ -61,6 +62,7 @@ SELECT
     recorded.kind || '/' || coalesce('OMOP/' || recorded.concept_id, stand_ins.token) AS token,
     FALSE AS at_visit_end,
     recorded.recorded_on,
+    recorded.time_of_day,
     coalesce(recorded.own_end, recorded.supply_end) AS recorded_end,
     recorded.diagnosis_rank,
     NULL::VARCHAR AS ndc,

@@ -33,6 +33,8 @@ SELECT
     visits.visit_occurrence_id AS visit_id,
     visits.visit_start_date AS start_date,
     visits.visit_end_date AS recorded_end,
+    unless_midnight(visits.visit_start_datetime) AS start_time_of_day,
+    unless_midnight(visits.visit_end_datetime) AS end_time_of_day,
     coalesce(visits.visit_type_concept_id = 32220, FALSE) AS still_open,
     CASE
         WHEN list_contains(kinds.kinds, 'inpatient') THEN 0

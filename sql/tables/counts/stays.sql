@@ -25,6 +25,13 @@ WITH returns AS (
         'unplanned' AS label
     FROM written
     WHERE unplanned
+    UNION ALL
+    SELECT
+        subject_id,
+        start_date,
+        'without_time_of_day' AS label
+    FROM written
+    WHERE is_whole_day(start_time)
 )
 
 SELECT

@@ -1,10 +1,11 @@
 -- Listed patients: all, the flagged, and those whose row needs a second look.
 WITH marked AS (
     SELECT
+        subject_id,
         unnest([
             'rows',
             if(flagged, 'flagged', NULL),
-            if(days_observed < $window_days * $window_count, 'briefly_observed', NULL)
+            if(24 * days_observed < $window_hours * $window_count, 'briefly_observed', NULL)
         ]) AS label
     FROM ranked
 )
@@ -12,7 +13,7 @@ WITH marked AS (
 SELECT
     label,
     count(*) AS row_count,
-    count(*) AS patients
+    count(DISTINCT subject_id) AS patients
 FROM marked
 WHERE label IS NOT NULL
 GROUP BY label

@@ -6,6 +6,7 @@ SELECT
     'dx/ICD10CM/' || unnest(string_split(icd10, ' ')) AS token,
     FALSE AS at_visit_end,
     ended AS recorded_on,
+    NULL::TIME AS time_of_day,
     NULL::DATE AS recorded_end,
     NULL::SMALLINT AS diagnosis_rank,
     NULL::VARCHAR AS ndc,

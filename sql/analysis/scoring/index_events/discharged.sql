@@ -7,7 +7,7 @@ WITH latest_stays AS (
 
 SELECT
     patients.subject_id,
-    latest_stays.end_date AS index_date,
+    day_end(latest_stays.end_date) AS index_time,
     CASE
         WHEN latest_stays.subject_id IS NULL THEN 'no stay'
         WHEN latest_stays.end_date > $as_of::DATE OR NOT latest_stays.end_usable

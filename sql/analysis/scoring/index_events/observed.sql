@@ -24,7 +24,7 @@ periods AS (
 
 SELECT
     patients.subject_id,
-    $as_of::DATE AS index_date,
+    day_end($as_of::DATE) AS index_time,
     CASE
         WHEN periods.end_date >= $as_of::DATE THEN NULL
         WHEN

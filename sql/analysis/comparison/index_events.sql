@@ -9,9 +9,10 @@ WITH seen AS (
 
 SELECT
     cohort.subject_id,
-    cohort.index_date,
+    cohort.index_time,
+    cohort.covariates,
     NULL::VARCHAR AS unfit
 FROM cohort
 INNER JOIN patients ON cohort.subject_id = patients.subject_id
 ANTI JOIN seen ON if($key = 'source_key', patients.source_key, patients.subject_id::VARCHAR) = seen.known_as
-WHERE cohort.split = 'test'
+WHERE is_tested(cohort.split, cohort.fold)

@@ -10,7 +10,7 @@ WITH periods AS (
 
 SELECT
     subject_id,
-    first_day - 1 + unnest(range($index_every_days, last_day - first_day + 2, $index_every_days))::INTEGER
-        AS index_date,
+    day_end(first_day - 1 + unnest(range($index_every_days, last_day - first_day + 2, $index_every_days))::INTEGER)
+        AS index_time,
     NULL::VARCHAR AS unfit
 FROM periods

@@ -3,6 +3,7 @@
 SELECT
     subject_id,
     greatest(start_date, $data_start::DATE) - 1 + $index_every_days AS index_date,
+    day_end(index_date) AS index_time,
     if(
         least(end_date, $data_end::DATE) < index_date + $hold_off_days,
         'the record ends within the hold-off or before',

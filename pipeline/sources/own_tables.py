@@ -1,0 +1,116 @@
+"""The tables that a task brings or asks for: the user's own samples, ATLAS cohorts, and ICU stays."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ehrvec.pipeline.database import connect
+from ehrvec.pipeline.engine import Check, Job, Plan, Tree, Work, job, stage
+from ehrvec.pipeline.errors import EhrvecError
+from ehrvec.pipeline.records import ExtractRead, FilesRead
+from ehrvec.pipeline.sources.checks import FILE_CHECKS
+from ehrvec.pipeline.sources.raw_schema import ATLAS_COHORT, Column, RawTable, of_patients
+from ehrvec.pipeline.sources.reading.finding import FORMS, READABLE, locate
+from ehrvec.pipeline.sources.reading.locations import Location, Locations
+from ehrvec.pipeline.sources.reading.scans import column_names, quoted
+from ehrvec.pipeline.sources.reading.tables import read_table
+from ehrvec.pipeline.sources.reading.text_files import Conventions
+from ehrvec.pipeline.sources.stages import InputFiles, extract_conventions
+from ehrvec.pipeline.tokens import listed
+
+ALL_USED = Check("columns_are_used", "Every column of your table of samples is used.", blocking=False)
+_INDEXES = ("index_time", "index_date")
+
+
+def own_file(file: Path, setting: str) -> Locations:
+    if not (file.is_file() and READABLE.search(file.name)):
+        raise EhrvecError(f"{setting}: {file} is not a file of {FORMS}.")
+    return (Location(file, file.name),)
+
+
+def own_conventions(plan: Plan) -> Conventions:
+    return Conventions(plan.settings.reading.table_encoding, plan.settings.reading.table_date_order, "reading.table_")
+
+
+def samples_job(plan: Plan, asset: str, locations: Locations, covariates: Sequence[str], labelled: bool) -> Job:
+    """Makes `raw_<asset>`, of subject_id, index_time, label and covariates. Without labels, the index is optional."""
+    conventions, wanted = own_conventions(plan), ["subject_id", "label", *_INDEXES, *covariates]
+    header = list(column_names(locations[0], wanted, conventions)) if locations else []
+    index = next((name for name in _INDEXES if name in header), "index_date")
+    columns = [
+        Column(index, "date", "key" if labelled or index in header else "optional", usual=False, timed=True),
+        *([Column("label", "boolean", "key")] if labelled else []),
+        *(Column(name, "text") for name in covariates),
+    ]
+    table = of_patients(asset, "subject_id", *columns).with_text_ids(ExtractRead.of(plan).text_ids)
+    unused = [name for name in header if labelled and name and name not in wanted]
+    inputs = InputFiles(plan, asset, {asset: locations})
+    return job(asset, _read_samples, table, *inputs.of(asset), conventions, plan.buckets, unused)
+
+
+def _read_samples(
+    work: Work,
+    table: RawTable,
+    locations: Locations,
+    hashes: list[str],
+    conventions: Conventions,
+    buckets: int,
+    unused: list[str],
+) -> Tree:
+    aside = replace(work, folder=work.scratch / "read")
+    aside.folder.mkdir()
+    found = read_table(aside, table, locations, hashes, conventions, buckets)
+    index, label = table.columns[1].name, any(column.kind == "boolean" for column in table.columns)
+    covariates = ", ".join(quoted(column.name) for column in table.columns if column.kind == "text")
+    select = (
+        f"SELECT subject_id, moment({index}, {index}__time) AS index_time, {'label, ' * label}"
+        f"{f'[{covariates}]' if covariates else 'NULL'}::VARCHAR[] AS covariates FROM as_read"
+    )
+    (work.folder / table.stored).mkdir()
+    with connect(work) as database:
+        for path in (aside.folder / table.stored).iterdir():
+            database.view("as_read", [path])
+            database.write(select, work.folder / table.stored / path.name)
+    warning = (
+        unused and f"No model reads {listed(unused, 10)} in task.table. To use a column, list it in task.covariates."
+    )
+    return found | ALL_USED.warning(warning or None)
+
+
+_IF_TABLE = tuple(check.only_if(lambda plan, read: plan.settings.task.table) for check in (*FILE_CHECKS, ALL_USED))
+
+
+@stage("extract", settings=("task", "reading"), record=FilesRead, checks=_IF_TABLE)
+def own_samples(plan: Plan) -> list[Job]:
+    """Your own table of index dates, labels and covariates. Empty unless task.table names one."""
+    task = plan.settings.task
+    locations = own_file(task.table, "task.table") if task.table else ()
+    return [samples_job(plan, "own_samples", locations, task.covariates, labelled=True)]
+
+
+_IF_READ = tuple(check.only_if(lambda plan, read: FilesRead.of(read).tables) for check in FILE_CHECKS)
+
+
+@stage("extract", settings=("source", "task", "frozen", "reading"), record=FilesRead, checks=_IF_READ)
+def task_tables(plan: Plan) -> list[Job]:
+    """What only some tasks read: ICU stays, and ATLAS cohorts."""
+    task, source, text_ids = plan.settings.task, plan.settings.source, ExtractRead.of(plan).text_ids
+    assert source is not None
+    tables: dict[RawTable, Conventions] = {}
+    found: dict[str, Locations] = {}
+    # A pinned model may be indexed in intensive care, whatever this study's own task is.
+    if task.index == "icu_start" or plan.settings.frozen.model:
+        tables |= dict.fromkeys(plan.source.icu_tables, extract_conventions(plan))
+        found |= locate(source, [table.name for table in tables])
+    for name, cohort in {"index_cohort": task.index_cohort, "outcome_cohort": task.outcome_cohort}.items():
+        if cohort:
+            tables[replace(ATLAS_COHORT, name=name)] = (own_conventions if cohort.table else extract_conventions)(plan)
+            found[name] = own_file(cohort.table, f"task.{name}.table") if cohort.table else _atlas_table(source, name)
+    inputs = InputFiles(plan, "task_tables", found)
+    return [one for table, read_as in tables.items() for one in inputs.jobs([table.with_text_ids(text_ids)], read_as)]
+
+
+def _atlas_table(source: Path, setting: str) -> Locations:
+    if not (found := locate(source, [ATLAS_COHORT.name])):
+        raise EhrvecError(f"task.{setting}: the extract has no table cohort. Add it, or name a file in `table`.")
+    return found[ATLAS_COHORT.name]

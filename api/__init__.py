@@ -8,15 +8,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ehrvec.building import check, run
+    from ehrvec.building import check, codes, run
     from ehrvec.checked import Checked
     from ehrvec.pipeline.errors import EhrvecError
     from ehrvec.study import Study, compare, open
 
-__all__ = ["Checked", "EhrvecError", "Study", "check", "compare", "open", "run"]
+__all__ = ["Checked", "EhrvecError", "Study", "check", "codes", "compare", "open", "run"]
 
 # Every command and every subpackage passes through here, so nothing is imported until it is asked for.
-_HOMES = {"check": "building", "run": "building", "Checked": "checked", "EhrvecError": "pipeline.errors"}
+_HOMES = dict.fromkeys(("check", "codes", "run"), "building") | {"Checked": "checked", "EhrvecError": "pipeline.errors"}
 
 
 def __getattr__(name: str) -> Any:

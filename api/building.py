@@ -1,21 +1,26 @@
-"""Building a study, and checking an extract first."""
+"""Building a study, and looking into an extract first."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ehrvec.checked import Checked
 from ehrvec.pipeline.disclosure import exact
+from ehrvec.pipeline.engine.folder import IDENTITY
 from ehrvec.pipeline.engine.work import no_progress
 from ehrvec.pipeline.graph import graph, selected
 from ehrvec.pipeline.opening import open_builder
-from ehrvec.pipeline.queries.builds import Build
+from ehrvec.pipeline.queries.builds import Build, frame
+from ehrvec.pipeline.queries.code_search import COLUMNS, search_codes, search_words
 from ehrvec.pipeline.report.quality import QUALITY
 from ehrvec.pipeline.settings import Settings
 from ehrvec.pipeline.settings.loading import keyword_settings
 from ehrvec.pipeline.temporary import private_folder
 from ehrvec.progress import Terminal, watching
 from ehrvec.study import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def run(
@@ -53,11 +58,36 @@ def check(
     progress: bool | Terminal = True,
     **settings: Any,
 ) -> Checked:
-    """Data quality and the cohort, before any training. With `out` the tables are kept, for `run` to go on from."""
+    """Data quality and the cohort, before any training.
+
+    With `out` the tables are kept, so that another definition is tried in seconds, and `run` goes on from them.
+    """
     with private_folder() as scratch:
         given = keyword_settings(config, source=source, out=out or scratch, **settings)
         _build(given, ["quality"], progress, lists_assets=False)
         return Checked(exact(Build(given.out).open("quality")["quality"].files(QUALITY).json()))
+
+
+def codes(
+    source: Path | str,
+    text: str,
+    *,
+    config: Path | str | None = None,
+    progress: bool | Terminal = True,
+    **settings: Any,
+) -> "pd.DataFrame":
+    """The tokens, clinical groups and ingredients with all these words in their name, and their exact patients.
+
+    `source` is an extract, or for an answer at once an output folder. Each `pattern` can stand in a task's criteria.
+    """
+    search_words(text)
+    if (Path(source).expanduser() / IDENTITY).exists():
+        return frame(search_codes(Build(source), text), COLUMNS)
+    with private_folder() as scratch:
+        given = keyword_settings(config, source=source, out=scratch, **settings)
+        # The task is what is being written, and so may not hold yet.
+        _build(Settings.model_validate(given.given() | {"task": {}}), ["codes"], progress, lists_assets=False)
+        return frame(search_codes(Build(scratch), text), COLUMNS)
 
 
 def _build(settings: Settings, select: Sequence[str] | None, progress: bool | Terminal, lists_assets: bool) -> None:

@@ -36,7 +36,7 @@ class Terminal:
             self._bars.update(self._bar, completed=done, total=total)
             if done < total and not self._bars.console.is_terminal and time.monotonic() - last > SECONDS_BETWEEN_LINES:
                 last = time.monotonic()
-                self._bars.console.print(f"{asset:<22} {done / total:.0%}")
+                self._bars.console.print(f"{asset:<23} {done / total:.0%}")
 
         return advance
 
@@ -50,7 +50,7 @@ class Terminal:
         rows = shareable(built.output.statistics.get("rows"))
         size = "" if rows is None else f"{shown(rows)} rows"
         if self._lists_assets and built.status != "up to date":
-            line = f"{built.output.name:<22} {built.seconds:>6.1f} s {size:>16}  {built.status.removeprefix('built')}"
+            line = f"{built.output.name:<23} {built.seconds:>6.1f} s {size:>16}  {built.status.removeprefix('built')}"
             self._bars.console.print(line.rstrip(), style="dim", soft_wrap=True)
 
 

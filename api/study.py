@@ -37,11 +37,9 @@ def compare(*studies: "Path | str | Study") -> "pd.DataFrame":
     Where a study shares test samples with the first, `difference` is its AUROC minus that of the first study's model of
     the same name on those samples, with a paired 95% interval.
     """
-    from ehrvec.pipeline.queries.studies import side_by_side
+    from ehrvec.pipeline.queries.comparing import as_table, side_by_side
 
-    if len(studies) < 2:
-        raise EhrvecError("Give two or more studies to compare.")
-    return side_by_side([Build(one.folder if isinstance(one, Study) else one) for one in studies])
+    return as_table(side_by_side([Build(one.folder if isinstance(one, Study) else one) for one in studies]))
 
 
 class Study:

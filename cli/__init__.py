@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from ehrvec.cli import building, searching, serving, snapshot, synthetic, using
+from ehrvec.cli import building, comparing, searching, serving, snapshot, synthetic, using
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.temporary import clear_abandoned
 
@@ -17,6 +17,8 @@ for command in (
     building.demo,
     building.run,
     building.check,
+    searching.codes,
+    comparing.compare,
     serving.ui,
     searching.neighbours,
     searching.similar,

@@ -46,7 +46,7 @@ def check(
     task: options.Task = None,
     config: options.Config = None,
     reference: options.Reference = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the tables here, for `run` to go on from.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the tables here, for the next check or run.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Show data quality, the cohort's size and its outcome rate, before any training."""

@@ -1,9 +1,11 @@
-"""The commands that search a build: neighbours and similar."""
+"""The commands that search: neighbours, similar and codes."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+import ehrvec
 from ehrvec.cli import options
 
 Top = Annotated[int, Option(metavar="N", min=1, help="How many to list.")]
@@ -76,3 +78,29 @@ def _described(query: dict[str, Any]) -> str:
         return "Most like these drugs"
     first, last = query["first_day"], query["last_day"]
     return f"Most like patient {query['subject_id']} " + (f"on {first}" if first == last else f"from {first} to {last}")
+
+
+def codes(
+    source: Annotated[Path, Argument(metavar="SOURCE", help="An extract, or for an answer at once an output folder.")],
+    text: Annotated[str, Argument(metavar="NAME", help='Words of a name, such as "heart failure", or a code.')],
+    top: Top = 30,
+    config: options.Config = None,
+    reference: options.Reference = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find the tokens and clinical groups for a cohort's definition, with their numbers of patients."""
+    from ehrvec.cli.display import print_json, print_table
+    from ehrvec.progress import terminal
+
+    with terminal(lists_assets=False) as shown:
+        found = ehrvec.codes(source, text, config=config, reference=reference, progress=shown)
+    if as_json:
+        return print_json(found.to_dict("records"))
+    for is_group, rows in found.groupby("is_group", sort=False):
+        print_table(
+            ("Groups" if is_group else "Tokens") + f" ({top} of {len(rows):,}; --top lists more)" * (len(rows) > top),
+            ["pattern", "patients", "name"],
+            [[row["pattern"], f"{row['patients']:,}", row["name"]] for row in rows.head(top).to_dict("records")],
+            left=(0, 2),
+        )
+    return print("These figures are exact, and not fit to share.")

@@ -1,8 +1,10 @@
 """An in-memory DuckDB connection for one step, whose errors never quote the data."""
 
 import glob
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,17 +24,39 @@ def literal_paths(paths: Iterable[Path]) -> list[str]:
 _MACROS = Sql("macros")
 
 
+@cache
+def _definitions(macros: Sql) -> dict[str, str]:
+    """Each macro's statement, by its name."""
+    return {
+        statement.partition("(")[0].split()[-1]: statement
+        for statement in re.split(r"(?m)^(?=CREATE )", macros.text)
+        if statement.strip()
+    }
+
+
 class Database:
     def __init__(self, connection: duckdb.DuckDBPyConnection, values: Mapping[str, Any]) -> None:
         self.connection = connection
         self.values = values
+        self._undefined = dict(_definitions(_MACROS))
+
+    def offer(self, macros: Sql) -> None:
+        """Let queries call a further file's macros."""
+        self._undefined |= _definitions(macros)
+
+    def _prepared(self, sql: Sql | str) -> str:
+        """A macro is defined when a query first calls it, since defining all takes longer than most small queries."""
+        for name in re.findall(r"(\w+)\(", text := _text(sql)):
+            if statement := self._undefined.pop(name, None):
+                self.connection.execute(self._prepared(statement))
+        return text
 
     def execute(self, sql: Sql | str, **values: Any) -> duckdb.DuckDBPyConnection:
         """Run `sql` with whichever of these and of the connection's values it names."""
-        return self.connection.execute(_text(sql), self._bound(sql, values))
+        return self.connection.execute(self._prepared(sql), self._bound(sql, values))
 
     def arrow(self, sql: Sql | str, **values: Any) -> Any:
-        return self.connection.sql(_text(sql), params=self._bound(sql, values)).to_arrow_table()
+        return self.connection.sql(self._prepared(sql), params=self._bound(sql, values)).to_arrow_table()
 
     def _bound(self, sql: Sql | str, values: Mapping[str, Any]) -> dict[str, Any]:
         known = {**self.values, **values}
@@ -91,7 +115,7 @@ def connect(
     )
     work.scratch.mkdir(exist_ok=True)
     try:
-        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false;" + _MACROS.text)
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         database = Database(connection, values)
         for name, files in (tables or {}).items():
             database.view(name, files.paths)

@@ -54,8 +54,9 @@ def _open(settings: Settings, progress: Progress) -> Builder:
     buckets = settings.compute.buckets or (read_identity(settings.reuse).buckets if settings.reuse else buckets)
     name = path.relative_to(out) if path.is_relative_to(out) else path
     question = task.question | {"validates": settings.frozen.validation}
+    wanted = Identity(source=str(name), task=question, buckets=buckets)
     identity = initialise(
-        out, Identity(source=str(name), task=question, buckets=buckets), settings.compute.group_access
+        out, wanted, settings.compute.group_access, fits=("bundle", "visit_embeddings", "treatment_embeddings")
     )
     if not path.exists():
         _write_demo(out, settings.compute.group_access, progress)

@@ -77,8 +77,10 @@ def check_spellings(work: Work, asked: Spellings) -> Tree:
             if unmatched := _unmatched(setting, patterns, recorded, asked.strict):
                 said = f"No code of this extract matches {', '.join(unmatched)} in {setting}."
                 if setting != _OUTCOME or recorded.matched.isdisjoint(patterns):
+                    # The message may end up in a log, so it names no rare code.
+                    guess = suggestions(database, unmatched[0], FEWEST_PATIENTS)
                     effect = " Every label would be false." * (setting == _OUTCOME)
-                    raise EhrvecError(f"{said}{effect} {_advice(database, unmatched[0])}")
+                    raise EhrvecError(f"{said}{effect} {guess}`ehrvec codes SOURCE NAME` finds tokens.")
                 warning = said
     return OUTCOME_CODES_OCCUR.warning(warning)
 
@@ -128,9 +130,9 @@ def _unmatched(setting: str, patterns: tuple[str, ...], recorded: _Recorded, str
     return [pattern for pattern in unmatched if strict and (pattern in could_occur or not vocabulary_of(pattern))]
 
 
-def _advice(database: Database, pattern: str) -> str:
-    """Suggests only what is common, since the message may end up in a log."""
-    common = database.execute(_COMMON).fetchall()
+def suggestions(database: Database, pattern: str, fewest_patients: int) -> str:
+    """The `spellings` that are most like a pattern, as a question. Empty if none is."""
+    common = database.execute(_COMMON, fewest=fewest_patients).fetchall()
     vocabulary, _, code = pattern.rstrip("*+").rpartition("/")
     names = dict(common)
     scores = {
@@ -141,8 +143,7 @@ def _advice(database: Database, pattern: str) -> str:
         for spelling, name in names.items()
     }
     near = sorted((one for one in scores if scores[one] >= 0.75), key=lambda one: -scores[one])[:_SUGGESTED]
-    guess = f"Did you mean {listed([f'{spelling} ({names[spelling]})' for spelling in near])}? " if near else ""
-    return f'{guess}`ehrvec codes SOURCE "a name"` finds tokens.'
+    return f"Did you mean {listed([f'{spelling} ({names[spelling]})' for spelling in near])}? " if near else ""
 
 
 def _likeness(typed: str, known: str) -> float:

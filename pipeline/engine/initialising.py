@@ -1,5 +1,6 @@
 """Making a folder the output folder of a study."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from ehrvec.pipeline.engine.access import restrict, with_folders
@@ -21,8 +22,11 @@ IGNORE = ".gitignore"
 _HARMLESS = {".DS_Store", "lost+found", IGNORE, draft_name(IDENTITY)}
 
 
-def initialise(out: Path, wanted: Identity, group_access: bool = False) -> Identity:
-    """Make `out` an output folder, or confirm that it is already this study's. Returns the identity that holds."""
+def initialise(out: Path, wanted: Identity, group_access: bool = False, fits: Collection[str] = ()) -> Identity:
+    """Make `out` an output folder, or confirm that it is already this study's. Returns the identity that holds.
+
+    Until one of the assets `fits` is built, its task may still change.
+    """
     # The identity is looked for last, since a step of the same run may be writing it, and then more.
     if _holds_other_files(out) and not (out / IDENTITY).exists():
         raise EhrvecError(f"{out} holds files that ehrvec did not make. Choose a new or empty output folder.")
@@ -30,6 +34,11 @@ def initialise(out: Path, wanted: Identity, group_access: bool = False) -> Ident
     with entry_lock(out):
         held = read_identity(out) if (out / IDENTITY).exists() else None
         if held and any(out.glob(f"*/{MANIFEST}")):
+            is_trial = fits and not any((out / name / MANIFEST).exists() for name in fits)
+            if is_trial and held.source == wanted.source and held.task != wanted.task:
+                refuse_other_runs(out)
+                held = held.model_copy(update={"task": wanted.task})
+                held.write(out / IDENTITY)
             _refuse_another_study(out, held, wanted)
         elif held != wanted:
             refuse_other_runs(out)

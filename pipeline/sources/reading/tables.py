@@ -52,7 +52,7 @@ def read_table(
 ) -> Tree:
     """Write `raw_<table>/part-<bucket>.parquet`, empty if there is no such table. `fingerprints` are for the key."""
     with connect(work) as database:
-        database.connection.execute(VALUE_MACROS.text)
+        database.offer(VALUE_MACROS)
         reader = _Reader(database, work, table, locations, conventions, buckets if table.patient else 1)
         absent = reader.split_into_buckets()
         settled = reader.settle_date_orders()

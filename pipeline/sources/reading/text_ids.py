@@ -40,7 +40,7 @@ def find_text_ids(
         TemporaryDirectory(dir=scratch) as folder,
         connect(Work(Path(folder), Path(folder), 1, _MEMORY_MB)) as database,
     ):
-        database.connection.execute(VALUE_MACROS.text)
+        database.offer(VALUE_MACROS)
         return [
             column.id_of
             for table in tables

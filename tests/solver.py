@@ -23,6 +23,8 @@ def counts_and_rates(found):
     """Of a metrics.json: (variable, as shown) for each count, and (as shown, part, whole) for each rate."""
     counts = [(("stays",), found["source"]["stays"]), (("index dates",), found["cohort"]["index_dates"])]
     counts += [(("left out", step["reason"]), step["samples"]) for step in found["cohort"]["left_out"]]
+    counts += [(("patients with an index",), found["cohort"]["patients_with_an_index"])]
+    counts += [(("lost", step["reason"]), step["patients"]) for step in found["cohort"]["left_out"]]
     counts += [(("visits", kind["type"]), kind["visits"]) for kind in found["visit_types"]]
     rates = []
     for table in found["tables"]:
@@ -30,10 +32,12 @@ def counts_and_rates(found):
         reasons = [line for line in table["reasons"] if line["fate"] == "dropped"]
         counts += [(("reason", table["table"], line["reason"]), line["rows"]) for line in reasons]
     for side, shown in found["cohort"]["sides"].items():
+        if side.startswith("fold"):
+            continue  # The shared copy has none.
         counts += [(samples(side), shown["samples"]), (("patients", side, "all"), shown["patients"])]
         counts += [(samples(side, label), shown[label]) for label in LABELS if label in shown]
         rates.append((shown["outcome_rate"], samples(side, "positive"), samples(side)))
-    results = found["evaluation"]
+    results, tested = found["evaluation"], "all" if found["provenance"]["settings"]["split"]["folds"] else "test"
     for side, columns in results["characteristics"].items():
         for label, column in columns.items():
             counts += [(samples(side, label), column["samples"]), (("patients", side, label), column["patients"])]
@@ -47,7 +51,7 @@ def counts_and_rates(found):
         *results["subgroups"],
     ]:
         everyone, positive, negative = (
-            samples("test", label, group["attribute"], group["level"]) for label in ("all", *LABELS)
+            samples(tested, label, group["attribute"], group["level"]) for label in ("all", *LABELS)
         )
         counts += [(everyone, group["samples"]), (positive, group["outcomes"])]
         for model, metrics in group["models"].items():
@@ -61,14 +65,15 @@ def of_model(info, arrays, true_rate):
     """The same for an exported model. A weight counts if it is the log odds of the outcome rate."""
     training, tested = info["training"], info["performance"]
     counts = [(samples("train"), training["samples"]), (("patients", "train", "all"), training["patients"])]
-    counts += [(samples("test"), tested["samples"]), (samples("test", "positive"), tested["outcomes"])]
+    side = "all" if info["split"]["folds"] else "test"
+    counts += [(samples(side), tested["samples"]), (samples(side, "positive"), tested["outcomes"])]
     cells = {
         "outcome_rate": samples("train", "positive"),
         "female": samples("train", "all", "sex", "F"),
         "prior_stay": samples("train", "all", "prior_stay", "yes"),
     }
     rates = [(training[name], cell, samples("train")) for name, cell in cells.items()]
-    rates.append((tested["observed"]["value"], samples("test", "positive"), samples("test")))
+    rates.append((tested["observed"]["value"], samples(side, "positive"), samples(side)))
     if any((abs(expit(array.astype(float)) - true_rate) < 1e-9).any() for array in arrays.values()):
         rates.append((true_rate, cells["outcome_rate"], samples("train")))
     return counts, rates
@@ -76,13 +81,13 @@ def of_model(info, arrays, true_rate):
 
 def sums(names, indexed_at_discharge):
     """Each total with its parts."""
-    parts = defaultdict(set)
+    parts, sides = defaultdict(set), [side for side in SIDES if samples(side) in names]
     for name in names:
         match name:
             case ("samples", side, label, attribute, level):
                 if side != "all" and attribute in (None, "sex", "race", "prior_stay"):
                     parts[samples("all", label, attribute, level), "side"] |= {
-                        samples(one, label, attribute, level) for one in SIDES
+                        samples(one, label, attribute, level) for one in sides
                     }
                 parts[samples(side, "all", attribute, level), "label"] |= {
                     samples(side, one, attribute, level) for one in LABELS
@@ -91,9 +96,11 @@ def sums(names, indexed_at_discharge):
                     for one in ("all", *LABELS):
                         parts[samples(side, one), attribute].add(samples(side, one, attribute, level))
             case ("patients", "all", label):
-                parts[name, "side"] = {("patients", side, label) for side in SIDES}
+                parts[name, "side"] = {("patients", side, label) for side in sides}
             case ("left out", _):
                 parts[("index dates",), "flow"] |= {name, samples("all")}
+            case ("lost", _):
+                parts[("patients with an index",), "flow"] |= {name, ("patients", "all", "all")}
             case ("read", table):
                 parts[name, "fate"] = {("kept", table), ("dropped", table)}
             case ("reason", table, _):
@@ -130,6 +137,7 @@ def solved(private, counts, rates):
 
     rows = [({total: -1} | dict.fromkeys(parts, 1), 0, 0) for total, parts in equations]
     rows += [({samples(*name[1:]): 1, name: -1}, 0, MANY) for name in truth if name[0] == "patients"]
+    rows += [({("left out", name[1]): 1, name: -1}, 0, MANY) for name in truth if name[0] == "lost"]
     for rate, part, whole in rates:
         if isinstance(rate, str):
             continue

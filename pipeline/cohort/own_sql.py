@@ -67,22 +67,29 @@ class OwnQuery:
     def tables(self) -> dict[str, Sql]:
         return {known.path.stem: known for known in _AS_KNOWN if known is _SAMPLES or self.reads(known.path.stem)}
 
+    @staticmethod
+    def connect() -> duckdb.DuckDBPyConnection:
+        closed = dict.fromkeys(
+            ("enable_external_access", "python_enable_replacements", "autoinstall_known_extensions"), False
+        )
+        return duckdb.connect(config={**closed, "threads": 1, "temp_directory": ""})
+
     def met_by(self, database: Database) -> pa.Table:
         for known in self.tables.values():
             ordered = f"CREATE OR REPLACE TEMP TABLE {known.name} AS FROM ({known.text}) ORDER BY round"
             database.execute(ordered, position=self.position)
         (rounds,) = database.row("SELECT coalesce(max(round), 1) FROM known_samples")
-        with duckdb.connect(config={"enable_external_access": False, "threads": 1}) as own:
+        with self.connect() as own:
             own.register("codes", database.arrow(_CODES))
             found = []
             for at in range(1, rounds + 1):
                 for name, known in self.tables.items():
                     rows = database.arrow(f"FROM {known.name} WHERE round = $at", at=at)
                     own.register(name, rows.drop_columns(_FOR_THE_ROUNDS_ALONE & set(rows.column_names)))
-                found.append(self._sample_ids(own))
+                found.append(self.sample_ids(own))
         return pa.concat_tables(found)
 
-    def _sample_ids(self, own: duckdb.DuckDBPyConnection) -> pa.Table:
+    def sample_ids(self, own: duckdb.DuckDBPyConnection) -> pa.Table:
         try:
             selected = own.sql(self.text)
             if "sample_id" not in map(str.lower, selected.columns):

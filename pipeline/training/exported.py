@@ -134,7 +134,7 @@ class ModelInfo(Record):
         task, digests = self.settings.task, iter(self.query_digests)
         files = {query_digest(one.sql): one.sql for one, _ in local.criteria if one.sql and any(self.query_digests)}
         criteria = {
-            kind: tuple(one.model_copy(update={"sql": files.get(str(next(digests)), one.sql)}) for one in listed)
+            kind: tuple(one.model_copy(update={"sql": files.get(str(next(digests, None)), one.sql)}) for one in listed)
             for kind, listed in {"include": task.include, "exclude": task.exclude}.items()
         }
         cohorts = {name: getattr(task, name) and getattr(local, name) for name in ATLAS_COHORTS}

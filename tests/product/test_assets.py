@@ -109,6 +109,27 @@ def test_a_launchpad_value_holds_even_if_it_is_the_default(monkeypatch, defined,
     assert opened == [expected]
 
 
+def test_the_launchpad_sets_criteria_but_no_query(monkeypatch):
+    opened = []
+
+    def note(settings, progress):
+        opened.append(settings)
+        raise EhrvecError("The settings are known.")
+
+    def launch(defined, **config):
+        execute(parse_settings(defined), "frozen_model", {"resources": {"study": {"config": config}}})
+
+    monkeypatch.setattr(resource, "open_builder", note)
+    task = {"include": [{"codes": ["dx/OMOP/1"]}], "exclude": [{"sql": "mine.sql"}], "index_cohort": {"id": 1}}
+    launch({"task": task})
+    launch({"task": task}, task={"include": [{"codes": ["dx/OMOP/2"], "within": 30}]}, evaluation={"threshold": 0.2})
+    assert opened[0].task == parse_settings({"task": task}).task
+    assert (opened[1].task.include[0].within, opened[1].evaluation.threshold) == (30, 0.2)
+    assert opened[1].task.exclude == opened[0].task.exclude
+    with pytest.raises(dg.DagsterInvalidConfigError, match="sql"):
+        launch({}, task={"include": [{"sql": "mine.sql"}]})
+
+
 def results(run):
     return {(check.asset_key.path[0], check.check_name): check.passed for check in run.get_asset_check_evaluations()}
 

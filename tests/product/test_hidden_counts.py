@@ -15,23 +15,24 @@ from ehrvec.pipeline.synth import write_extract
 
 SETTINGS = SMALL_MODELS | {"models": {"fit": ["lr", "boosting", "utilisation", "mlp", "ensemble"]}}
 STUDIES = [
-    ("mimic3-demo", "readmission"),
-    ("mimic3-demo", "mortality"),
-    ("mimic4-demo", "unplanned_readmission"),
-    (("omop", 700), "hospitalization"),
-    (("mimic4", 250), "readmission"),
+    ("mimic3-demo", "readmission", None),
+    ("mimic3-demo", "mortality", None),
+    ("mimic4-demo", "unplanned_readmission", None),
+    ("mimic4-demo", {"exclude": [{"admission_types": ["ELECTIVE"]}, {"codes": ["dx/CCS/108"]}]}, 2),
+    (("omop", 700), "hospitalization", None),
+    (("mimic4", 250), "readmission", None),
 ]
 
 
 @pytest.fixture(scope="module", params=STUDIES, ids=str)
 def study(request, tmp_path_factory):
-    (source, task), folder = request.param, tmp_path_factory.mktemp("study")
+    (source, task, folds), folder = request.param, tmp_path_factory.mktemp("study")
     if isinstance(source, str):
         source = request.getfixturevalue("open_data") / source
     else:
         write_extract(folder / "source", *source)
         source = folder / "source"
-    return Build(source, folder / "out", task=task, **SETTINGS).make("report", "model")
+    return Build(source, folder / "out", task=task, split={"folds": folds}, **SETTINGS).make("report", "model")
 
 
 def weights_of(model):
@@ -51,11 +52,13 @@ def exported_models(study, folder):
 def test_no_hidden_count_can_be_solved_for(study, tmp_path):
     private = study.metrics()
     counts, rates = solver.counts_and_rates(study.metrics("report"))
+    train = private["evaluation"]["characteristics"]["train"]
+    assert not [side for side in study.metrics("report")["cohort"]["sides"] if side.startswith("fold")]
     for model in exported_models(study, tmp_path):
         arrays, header = weights_of(model)
         assert "loss" not in header
         info = json.loads((model / "model.json").read_text())
-        more_counts, more_rates = solver.of_model(info, arrays, private["cohort"]["sides"]["train"]["outcome_rate"])
+        more_counts, more_rates = solver.of_model(info, arrays, train["positive"]["samples"] / train["all"]["samples"])
         counts, rates = counts + more_counts, rates + more_rates
     assert not [shown for _, shown in counts if isinstance(shown, int) and shown < 11]
     found, hidden = solver.solved(private, counts, rates)

@@ -78,6 +78,28 @@ def test_a_list_at_discharge_holds_live_patients_whose_risk_is_not_past(listing)
     }
 
 
+@pytest.mark.parametrize(("task", "listed"), [("hospital_mortality", [1, 2]), ("long_stay", [1])])
+def test_a_risk_within_a_stay_is_listed_while_that_stay_lasts(listing, task, listed):
+    starts = {1: "2015-12-29", 2: "2015-12-20", 3: END}
+    still_in = {"visit_end_date": END, "visit_type_concept_id": 32220}
+    built = listing(
+        task,
+        person=[(n,) for n in range(1, 5)],
+        visit_occurrence=[
+            *(still_in | {"visit_start_date": start, "person_id": n} for n, start in starts.items()),
+            *(("2015-12-01", "2015-12-10", 9201, n) for n in (3, 4)),
+        ],
+    )
+    assert built.rows("risk_list", "subject_id") == listed
+    assert left_out(built)["the index stay is over"] == 2
+
+
+def test_a_cohort_that_is_selected_in_hindsight_is_not_scored(listing):
+    task = {"name": "long_stay", "include": [{"codes": ["dx/OMOP/1"], "within": "index_stay", "hindsight": True}]}
+    with pytest.raises(EhrvecError, match="This model cannot score"):
+        listing(task, person=[(1,)]).make("risk_list")
+
+
 def test_a_period_that_ends_at_a_recent_last_record_is_still_open(listing):
     ends = {1: END, 2: "2015-10-01", 3: "2015-11-30", 4: END, 5: END}
     periods = [("2010-01-01", end, n) for n, end in ends.items()]

@@ -2,7 +2,8 @@
 WITH listed AS (
     SELECT * FROM index_events
     UNION ALL BY NAME
-    SELECT NULL::VARCHAR[] AS covariates WHERE FALSE
+    SELECT NULL::VARCHAR[] AS covariates
+    WHERE FALSE
 )
 
 SELECT

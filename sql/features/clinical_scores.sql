@@ -30,7 +30,11 @@ meanings AS (
 ),
 
 diagnosed AS (
-    SELECT DISTINCT events.subject_id, events.known_at, events.stay_end IS NOT NULL AS with_discharge, meanings.condition
+    SELECT DISTINCT
+        events.subject_id,
+        events.known_at,
+        is_discharge_code(events.kind, events.stay_end) AS with_discharge,
+        meanings.condition
     FROM events
     INNER JOIN meanings ON events.token = meanings.token
 ),

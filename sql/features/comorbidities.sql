@@ -4,7 +4,7 @@
 --   charlson     Charlson et al., Journal of Chronic Diseases 1987;40:373-83.
 --   elixhauser   van Walraven et al., Medical Care 2009;47:626-33. Conditions of weight 0 are not listed.
 --   lace         The Charlson weights of van Walraven et al., CMAJ 2010;182:551-7.
-SELECT * FROM (
+SELECT listed.* FROM (
     VALUES
     ('myocardial infarction', NULL, 1, 0, 1, '410 412', 'I21 I22 I252'),
     (

@@ -68,8 +68,10 @@ END;
 
 -- The time that follows a date, as written: 13:45, 13:45:10.5, 1:45 PM, or in 20080403134510.
 CREATE MACRO clock_time(parts) AS try_cast(
-    (if(parts.half = '', try_cast(parts.hour AS INTEGER), try_cast(parts.hour AS INTEGER) % 12)
-    + if(lower(parts.half) = 'p', 12, 0)) || ':' || parts.rest AS TIME
+    (
+        if(parts.half = '', try_cast(parts.hour AS INTEGER), try_cast(parts.hour AS INTEGER) % 12)
+        + if(lower(parts.half) = 'p', 12, 0)
+    ) || ':' || parts.rest AS TIME
 );
 
 CREATE MACRO as_time(cell) AS CASE

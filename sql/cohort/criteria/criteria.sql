@@ -6,12 +6,12 @@ SELECT unnest(criterion) FROM (
                 position INTEGER,
                 reason VARCHAR,
                 includes BOOLEAN,
-                codes VARCHAR [],
+                codes VARCHAR[],
                 within_days INTEGER,
                 within_stay BOOLEAN,
                 at_least INTEGER,
-                admission_types VARCHAR [],
+                admission_types VARCHAR[],
                 hindsight BOOLEAN
-            ) []
+            )[]
         ) AS criterion
 )

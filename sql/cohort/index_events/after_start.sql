@@ -11,12 +11,14 @@ SELECT
         EXISTS (
             SELECT 1 FROM visits
             INNER JOIN stays
-                ON visits.subject_id = stays.subject_id AND visits.start_date BETWEEN stays.start_date AND stays.end_date
+                ON
+                    visits.subject_id = stays.subject_id
+                    AND visits.start_date BETWEEN stays.start_date AND stays.end_date
             WHERE
                 visits.inpatient AND visits.subject_id = moments.subject_id
-                AND stays.start_date <= moments.start_time::DATE AND visits.start_time <= moments.index_time
+                AND moments.start_time::DATE BETWEEN stays.start_date AND stays.end_date
+                AND visits.start_time <= moments.index_time
                 AND (visits.end_time > moments.index_time OR NOT visits.end_usable)
-                AND stays.end_date >= moments.start_time::DATE
         ),
         NULL,
         'not in hospital at the index time'

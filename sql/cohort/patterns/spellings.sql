@@ -3,8 +3,10 @@ WITH grouped AS (
     SELECT
         token,
         kind || '/' || group_source || '/' AS prefix,
-        if(group_source IN ('ATC', 'EPC'), string_split(group_token[length(prefix) + 1:], ' + '),
-            [group_token[length(prefix) + 1:]]) AS parts,
+        if(
+            group_source IN ('ATC', 'EPC'), string_split(group_token[length(prefix) + 1:], ' + '),
+            [group_token[length(prefix) + 1:]]
+        ) AS parts,
         group_name
     FROM codes
     WHERE group_source IS NOT NULL

@@ -2,6 +2,6 @@
 SELECT
     subject_id,
     $index_time::TIMESTAMP AS index_time,
-    $own_covariates::VARCHAR [] AS covariates,
+    $own_covariates::VARCHAR[] AS covariates,
     NULL::VARCHAR AS unfit
 FROM patients

@@ -3,8 +3,10 @@ SELECT
     events.* REPLACE (
         if(is_known(day_end(events.active_until), TRUE, known_until, hide_discharge), events.active_until, NULL)
             AS active_until,
-        if(events.kind <> 'rx' OR is_known(day_end(events.stay_end), TRUE, known_until, hide_discharge),
-            events.stay_end, NULL) AS stay_end
+        if(
+            events.kind <> 'rx' OR is_known(day_end(events.stay_end), TRUE, known_until, hide_discharge),
+            events.stay_end, NULL
+        ) AS stay_end
     ),
     samples.round
 FROM known_samples AS samples

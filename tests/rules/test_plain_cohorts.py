@@ -130,7 +130,7 @@ def index_and_label(name, patient, stay):
 
 
 def meets(criterion, stay, events, index):
-    until = max(index, stay.end) if criterion.get("hindsight") else index
+    until = max(index, end_of(stay.end)) if criterion.get("hindsight") else index
     if "admission_types" in criterion:
         return any(one.type in criterion["admission_types"] and one.start <= until for one in stay)
     within, days = criterion.get("within", "ever"), set()

@@ -16,6 +16,7 @@ BEFORE_CRITERIA = (
     "no index date or no label",
     "listed with both labels",
     "listed twice",
+    "between two admissions of one stay",
     "under the minimum age",
     "over 120 years old",
     "died on or before the index date",

@@ -14,10 +14,8 @@ SELECT
             AND stays.end_time > indexes.index_time - to_hours($window_hours * $window_count)
     ) AS prior_stay,
     indexes.covariates,
-    indexes.stay_start_time,
     indexes.stay_end,
-    indexes.stay_end_time,
-    indexes.stay_end_usable,
+    indexes.stay_end_unknown,
     CASE
         WHEN patients.subject_id IS NULL THEN 'unknown patient'
         WHEN indexes.unfit IS NOT NULL THEN indexes.unfit

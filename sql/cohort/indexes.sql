@@ -1,4 +1,5 @@
 -- One row an index event, with its index stay if it has one: the stay that has begun by then, and reaches its day.
+-- A stay with no usable end may really last for 90 days more.
 WITH listed AS (
     SELECT * FROM index_events
     UNION ALL BY NAME
@@ -13,12 +14,9 @@ SELECT
     listed.index_time,
     listed.covariates,
     listed.unfit,
-    stays.start_time AS stay_start_time,
-    stays.end_date AS stay_end,
-    stays.end_time AS stay_end_time,
-    stays.end_usable AS stay_end_usable
+    listed.index_time <= day_end(stays.end_date) AS in_stay,
+    if(in_stay, stays.start_time, NULL) AS stay_start_time,
+    if(in_stay, stays.end_date, NULL) AS stay_end,
+    NOT stays.end_usable AND index_date - stays.end_date < 90 AS stay_end_unknown
 FROM listed
-LEFT JOIN stays
-    ON
-        listed.subject_id = stays.subject_id
-        AND listed.index_time >= stays.start_time AND listed.index_time <= day_end(stays.end_date)
+ASOF LEFT JOIN stays ON listed.subject_id = stays.subject_id AND listed.index_time >= stays.start_time

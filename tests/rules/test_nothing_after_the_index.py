@@ -163,18 +163,25 @@ def test_in_hindsight_the_later_changes_decide_who_is_in_the_cohort(study, tmp_p
     assert any("own.sql" in reason for reason in built.row_counts("cohort", "cohort")["dropped"])
 
 
-def test_a_return_later_on_the_day_of_a_discharge_changes_nothing(build, tmp_path):
-    """Patients 1 and 2 are discharged before the index, which is at 00:30. Patient 2 comes back after it."""
+def test_a_return_later_on_the_day_of_a_discharge_is_a_transfer_and_gives_no_sample(build, tmp_path):
+    """Patients 1 and 2 are discharged before the index, which is at 00:30. Patient 2 comes back after it.
+
+    Their stay then goes on, and a model would know them by the lack of its diagnoses. Patient 3 has no discharge time.
+    """
     built = build(
         "mimic4",
-        {"task": own_table(tmp_path / "samples.csv", dict.fromkeys((1, 2), "2101-06-02 00:30:00"))},
-        patients=[(1,), (2,)],
+        {"task": own_table(tmp_path / "samples.csv", dict.fromkeys((1, 2, 3), "2101-06-02 00:30:00"))},
+        patients=[(1,), (2,), (3,)],
         admissions=[
             ("2101-06-01 00:30:00", "2101-06-02 00:10:00", 1),
             ("2101-06-01 00:30:00", "2101-06-02 00:10:00", 2),
             ("2101-06-02 18:00:00", "2101-06-09 12:00:00", 2),
+            ("2101-06-01 00:30:00", None, 3),
         ],
-        diagnoses_icd=[("I509", 10, 1, 1), ("I509", 10, 2, 2)],
+        diagnoses_icd=[("I509", 10, 1, 1), ("I509", 10, 2, 2), ("I509", 10, 4, 3)],
     )
-    seen = seen_by_models(built)
-    assert seen[2] == seen[1]
+    assert (built.rows("cohort", "subject_id"), built.rows("visit_windows", "codes")) == ([1], [["dx/ICD10CM/I509"]])
+    assert built.row_counts("cohort", "cohort")["dropped"] == {
+        "between two admissions of one stay": 1,
+        "the index stay has no usable end": 1,
+    }

@@ -2,8 +2,9 @@
 
 import glob
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,17 @@ def literal_paths(paths: Iterable[Path]) -> list[str]:
 
 
 _MACROS = Sql("macros")
+_CLOSED = dict.fromkeys(
+    (
+        "enable_external_file_cache",
+        "autoinstall_known_extensions",
+        "autoload_known_extensions",
+        "python_enable_replacements",
+    ),
+    False,
+)
+_SMALL_STEP_SECONDS = 0.5
+_IDLE: dict[tuple[int, int], list[duckdb.DuckDBPyConnection]] = {}
 
 
 @cache
@@ -98,28 +110,39 @@ def _text(sql: Sql | str) -> str:
 
 
 @contextmanager
+def _connection(threads: int, memory_mb: int, spill: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """To an empty database. Starting DuckDB takes longer than a small step, so after one it is kept for the next."""
+    idle, started = _IDLE.setdefault((threads, memory_mb), []), time.monotonic()
+    try:
+        instance = idle.pop()
+    except IndexError:
+        instance = duckdb.connect(config={"threads": threads, "memory_limit": f"{memory_mb}MB", **_CLOSED})
+    with ExitStack() as unless_kept:
+        unless_kept.callback(instance.close)
+        with instance.cursor() as connection:
+            connection.execute(f"SET temp_directory = {duckdb.ConstantExpression(str(spill))}")
+            connection.execute(
+                "ATTACH ':memory:' AS step; USE step; SET TimeZone = 'UTC'; SET enable_progress_bar = false"
+            )
+            yield connection
+        if time.monotonic() - started < _SMALL_STEP_SECONDS and not spill.exists():
+            instance.execute("DETACH step; DETACH DATABASE IF EXISTS source")
+            unless_kept.pop_all()
+            idle.append(instance)
+
+
+@contextmanager
 def connect(
     work: Work, tables: Mapping[str, Files] | None = None, *, threads: int | None = None, **values: Any
 ) -> Iterator[Database]:
     """A connection with a view of each of `tables`, and `values` at hand for the parameters of its queries."""
-    connection = duckdb.connect(
-        config={
-            "threads": threads or work.threads,
-            "memory_limit": f"{work.memory_mb}MB",
-            "temp_directory": str(work.scratch / "spill"),
-            "enable_external_file_cache": False,
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,
-        }
-    )
     work.scratch.mkdir(exist_ok=True)
     try:
-        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        database = Database(connection, values)
-        for name, files in (tables or {}).items():
-            database.view(name, files.paths)
-        yield database
+        with _connection(threads or work.threads, work.memory_mb, work.scratch / "spill") as connection:
+            database = Database(connection, values)
+            for name, files in (tables or {}).items():
+                database.view(name, files.paths)
+            yield database
     except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException):
         raise  # These are about the SQL, and quote no data.
     except duckdb.InterruptException:
@@ -137,5 +160,3 @@ def connect(
             f"A query failed on this data ({type(error).__name__}). DuckDB's own message is withheld, as it may quote "
             "a patient's row. Please report this, with the name of the asset."
         ) from None
-    finally:
-        connection.close()

@@ -28,7 +28,14 @@ from ehrvec.sql import Sql
 
 VALUE_MACROS = Sql("sources/values")
 UNREAD, WRITTEN, TIME = "__unread", "__written", "__time"
-_SQL_TYPES = {"integer": "BIGINT", "boolean": "BOOLEAN"}
+_SQL_TYPES = {
+    "integer": "BIGINT",
+    "text_id": "BIGINT",
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "time": "TIME",
+    "text": "VARCHAR",
+}
 _NEEDS_NO_PARSING = {
     "integer": {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"},
     "date": {"DATE", "TIMESTAMP", "TIMESTAMP_NS", "TIMESTAMP_MS", "TIMESTAMP_S"},
@@ -171,7 +178,7 @@ def value_names(table: RawTable) -> list[str]:
 
 
 def _time(scan: Scan, column: Column) -> str:
-    return f"as_time({_raw(scan, column)}::VARCHAR)"
+    return f"as_time({_raw(scan, column)}::VARCHAR)" if column.name in scan.columns else "NULL::TIME"
 
 
 def _id_text(scan: Scan, column: Column) -> str:
@@ -184,7 +191,9 @@ def _raw(scan: Scan, column: Column) -> str:
 
 def _value(scan: Scan, column: Column) -> str:
     cell = _raw(scan, column)
-    if column.name in scan.columns and scan.columns[column.name][1] in _NEEDS_NO_PARSING.get(column.kind, ()):
+    if column.name not in scan.columns:
+        return f"NULL::{_SQL_TYPES[column.kind]}"
+    if scan.columns[column.name][1] in _NEEDS_NO_PARSING.get(column.kind, ()):
         return f"finite_date({cell}::DATE)" if column.kind == "date" else f"{cell}::{_SQL_TYPES[column.kind]}"
     if column.kind == "time":
         return _time(scan, column)

@@ -9,9 +9,9 @@ from ehrvec.pipeline.analysis.comparison.patient_ids import patient_ids
 from ehrvec.pipeline.analysis.comparison.stages import comparison
 from ehrvec.pipeline.analysis.evaluation.stages import evaluation
 from ehrvec.pipeline.analysis.explanations.population import EXPLAINED, explanations
+from ehrvec.pipeline.analysis.scoring import recalibrating
 from ehrvec.pipeline.analysis.scoring.exporting import export_of
 from ehrvec.pipeline.analysis.scoring.listing import scoring_samples, scoring_table
-from ehrvec.pipeline.analysis.scoring.recalibrating import recalibrated_model
 from ehrvec.pipeline.analysis.scoring.stages import risk_list, scores
 from ehrvec.pipeline.analysis.scoring.vocabulary_check import for_frozen_model
 from ehrvec.pipeline.analysis.similarity.stages import similarity_evaluation
@@ -100,7 +100,7 @@ def _for_validation(model: str) -> _Groups:
         "features": [validation.bundle, *windows, for_frozen_model(features)],
         "models": [validation.applied_model(model)],
         "evaluation": [predictions_of([model]), evaluation],
-        "scoring": [recalibrated_model],
+        "scoring": [recalibrating.recalibration, recalibrating.model],
         "explanations": [replace(explanations, deps=explained)],
         "similarity": [patient_vectors] if model in patient_vectors.deps else [],
         "report": [validation_findings, private, report],

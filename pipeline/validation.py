@@ -30,6 +30,8 @@ from ehrvec.pipeline.training.exported import (
 from ehrvec.pipeline.training.fits import TrainingData
 from ehrvec.pipeline.training.fitted import load_fit
 
+_SELECTING = ("include", "exclude", "washout_days", "minimum_age")
+
 
 def settings_for_validation(settings: Settings, source: Source) -> Settings:
     """The exported model's own task, and at its own site its own split."""
@@ -59,11 +61,19 @@ def _task_for_validation(info: ModelInfo, local: Task) -> Task:
     if local.table:
         name = f"{str(task.name)[:45]}, own samples" if task.index else task.name
         changes |= Task().model_dump(include=set(REPLACED_BY_A_TABLE)) | {"name": name}
+        changes |= {name: getattr(local, name) for name in _SELECTING if name in local.model_fields_set}
         return without_criteria(task).model_copy(
             update=changes | {"hide_discharge": task.hide_discharge or local.hide_discharge}
         )
     if not task.index:
         raise EhrvecError("This model was trained on its site's own table of samples. Give yours in task.table.")
+    for name in (name for name in _SELECTING if name in local.model_fields_set):
+        given, own = getattr(local, name), getattr(task, name)
+        if not (set(given) <= set(own) if isinstance(given, tuple) else given == own):
+            raise EhrvecError(
+                f"task.{name} is not the model's own, and a validation selects as the model was trained. Leave it out, "
+                "or give your own samples in task.table. A query must be unchanged."
+            )
     require_atlas_cohorts(task, "your own samples in task.table", *ATLAS_COHORTS)
     return task.model_copy(update=changes)
 

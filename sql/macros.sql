@@ -88,3 +88,6 @@ CREATE MACRO inert(cell) AS if(regexp_matches(cell, '^\s*[-=+@]'), '''' || cell,
 
 -- OMOP has a visit concept where MIMIC has an admission type.
 CREATE MACRO admission_type_of(admission_type, concept_id) AS coalesce(upper(admission_type), concept_id::VARCHAR);
+
+-- A stay with no usable end is taken to go on for 90 days after its last known day.
+CREATE MACRO may_go_on(end_date, end_usable, day) AS NOT end_usable AND coalesce(day - end_date < 90, TRUE);

@@ -30,6 +30,7 @@ AFTER_CRITERIA = (
     "the horizon ends after the data end",
     "the horizon reaches a gap in the records of the outcome",
     "a visit of unknown kind may be the outcome",
+    "the outcome is coded in the index stay, at an unknown time",
     "not a test patient of the model",
     "not a test patient, and the horizon reaches the cut",
     "a test patient, before the cut",

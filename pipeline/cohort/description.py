@@ -53,5 +53,7 @@ def _outcome(task: Task) -> str:
     hold_off = task.hold_off_days or 0
     end = f"to day {hold_off + task.horizon_days}" if task.horizon_days else "on"
     if task.index in IN_STAY_INDEXES:
-        return f"{event} from {f'{24 * hold_off} hours later' if hold_off else 'then'} {end} after it"
+        said = f"{event} from {f'{24 * hold_off} hours later' if hold_off else 'then'} {end} after it"
+        billed = not (hold_off or all(pattern.startswith("rx/") for pattern in task.outcome_codes))
+        return said + ", or is among that stay's diagnoses or procedures" * billed
     return f"{event} from day {hold_off + 1} {end} after it"

@@ -12,6 +12,7 @@ from typing import Self
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ehrvec.pipeline.database import Database
 from ehrvec.pipeline.errors import EhrvecError
@@ -87,7 +88,13 @@ class OwnQuery:
                     rows = database.arrow(f"FROM {known.name} WHERE round = $at", at=at)
                     own.register(name, rows.drop_columns(_FOR_THE_ROUNDS_ALONE & set(rows.column_names)))
                 found.append(self.sample_ids(own))
-        return pa.concat_tables(found)
+        selected = pa.concat_tables(found).drop_null()
+        asked = database.arrow("FROM known_samples")["sample_id"]
+        if not pc.all(pc.is_in(selected["sample_id"], asked), min_count=0).as_py():
+            raise EhrvecError(
+                f"{self.file}: the query gives a sample_id that is not in `samples`. Select it from there."
+            )
+        return selected
 
     def sample_ids(self, own: duckdb.DuckDBPyConnection) -> pa.Table:
         try:

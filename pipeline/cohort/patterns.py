@@ -9,7 +9,7 @@ from ehrvec.pipeline.database import Database, connect
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS
 from ehrvec.pipeline.engine import Check, Plan, Tree, Work
 from ehrvec.pipeline.errors import EhrvecError
-from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.settings.task import IN_STAY_INDEXES, Task
 from ehrvec.pipeline.tables.sql_chains import Chain, run_steps
 from ehrvec.pipeline.tokens import KINDS, listed, vocabulary_of
 from ehrvec.sql import Sql
@@ -27,7 +27,8 @@ _QUERIES = _VOCABULARIES, _COMMON, _TYPES = (
 
 
 class _Recorded(NamedTuple):
-    matched: set[str]
+    matched: dict[str, list[str]]
+    """The kinds of code that each pattern selects, if any."""
     shares: dict[str, float]
     """Of its kind's rows, by `kind/vocabulary`."""
     has_ancestors: bool
@@ -39,6 +40,9 @@ class Spellings:
 
     patterns: dict[str, tuple[str, ...]]
     admission_types: dict[str, tuple[str, ...]]
+    before_discharge: list[str]
+    """The settings whose codes are looked for in the index stay, without hindsight."""
+    index: str | None
     chain: Chain
     strict: bool
     """Each must occur. Off for a model's own, which were checked where it was trained and may be rare here."""
@@ -51,11 +55,14 @@ class Spellings:
         patterns = {"task.index_codes": task.index_codes, _OUTCOME: task.outcome_codes}
         patterns |= {f"{name}.codes": one.codes for name, one in criteria.items()}
         types = {f"{name}.admission_types": one.admission_types for name, one in criteria.items()}
+        early = [f"{name}.codes" for name, one in criteria.items() if one.within == "index_stay" and not one.hindsight]
         if not (steps := pattern_steps(task)):
             return None
         return cls(
             patterns,
             types,
+            early,
+            task.index,
             Chain.of(steps, plan.tables(), task_values(task) | {"fewest": FEWEST_PATIENTS}, _QUERIES),
             strict,
         )
@@ -65,24 +72,37 @@ def check_spellings(work: Work, asked: Spellings) -> Tree:
     with connect(work, asked.chain.tables, **asked.chain.values) as database:
         run_steps(database, asked.chain.steps)
         recorded = _Recorded(
-            {pattern for (pattern,) in database.execute("SELECT DISTINCT pattern FROM matches").fetchall()},
+            dict(database.execute("SELECT pattern, list(DISTINCT token[:2]) FROM matches GROUP BY pattern").fetchall()),
             dict(database.execute(_VOCABULARIES).fetchall()),
             database.row("SELECT EXISTS (FROM raw_concept_ancestor)")[0],
         )
         for setting, types in asked.admission_types.items():
             _require_types(database, setting, types, asked.strict)
+        _refuse_codes_not_yet_known(asked, recorded)
         warning = None
         for setting, patterns in asked.patterns.items():
             _require_every_vocabulary(setting, patterns, recorded)
             if unmatched := _unmatched(setting, patterns, recorded, asked.strict):
                 said = f"No code of this extract matches {', '.join(unmatched)} in {setting}."
-                if setting != _OUTCOME or recorded.matched.isdisjoint(patterns):
+                if setting != _OUTCOME or recorded.matched.keys().isdisjoint(patterns):
                     # The message may end up in a log, so it names no rare code.
                     guess = suggestions(database, unmatched[0], FEWEST_PATIENTS)
                     effect = " Every label would be false." * (setting == _OUTCOME)
                     raise EhrvecError(f"{said}{effect} {guess}`ehrvec codes SOURCE NAME` finds tokens.")
                 warning = said
     return OUTCOME_CODES_OCCUR.warning(warning)
+
+
+def _refuse_codes_not_yet_known(asked: Spellings, recorded: _Recorded) -> None:
+    def kinds(setting: str) -> set[str]:
+        return {kind for pattern in asked.patterns[setting] for kind in recorded.matched.get(pattern, ())}
+
+    for setting in asked.before_discharge:
+        if kinds(setting) - {"rx"} and (asked.index in IN_STAY_INDEXES or "rx" in kinds("task.index_codes")):
+            raise EhrvecError(
+                f"{setting} cannot be judged at the index: a stay's diagnoses and procedures are known at its end. "
+                "Look at earlier records with `within: ever`, or add `hindsight: true` to select on the future."
+            )
 
 
 def _require_every_vocabulary(setting: str, patterns: tuple[str, ...], recorded: _Recorded) -> None:
@@ -135,6 +155,8 @@ def suggestions(database: Database, pattern: str, fewest_patients: int) -> str:
     common = database.execute(_COMMON, fewest=fewest_patients).fetchall()
     vocabulary, _, code = pattern.rstrip("*+").rpartition("/")
     names = dict(common)
+    if any(spelling.startswith(pattern) for spelling in names):
+        return f"Did you mean {pattern}*, for every code that begins so? "
     scores = {
         spelling: max(
             _likeness(code, spelling.rpartition("/")[2]) + 0.1 * spelling.startswith(f"{vocabulary}/"),

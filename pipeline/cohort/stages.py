@@ -7,7 +7,7 @@ from ehrvec.pipeline.cohort.patterns import OUTCOME_CODES_OCCUR, Spellings, chec
 from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.engine import Check, Job, Output, Plan, Stage, Tree, Work, job, stage
 from ehrvec.pipeline.records import CohortCounts, CohortLimits, DataDates, SampleCounts, SplitCounts
-from ehrvec.pipeline.settings.task import DATES, Task
+from ehrvec.pipeline.settings.task import DATES, IN_STAY_INDEXES, Task
 from ehrvec.pipeline.sources.source import Source
 from ehrvec.pipeline.tables.sql_chains import Chain, Step, by_bucket, last_rows, token_steps
 from ehrvec.sql import Sql
@@ -46,8 +46,10 @@ def outcome_step(task: Task) -> Sql:
 def _labelling(task: Task) -> list[Sql]:
     if task.table:
         return [Sql("cohort/horizons"), Sql("cohort/labels/own_table", "labels")]
-    labels = Sql("cohort/labels/by_outcome", "labels")
-    return [Sql("cohort/horizons"), outcome_step(task), Sql("tables/possible_stays"), labels]
+    steps = [Sql("cohort/horizons"), outcome_step(task), Sql("tables/possible_stays")]
+    if task.outcome == "codes" and task.index in (*IN_STAY_INDEXES, "first_code", "cohort"):
+        return [*steps, Sql("cohort/labels/by_outcome", "by_horizon"), Sql("cohort/labels/in_index_stay", "labels")]
+    return [*steps, Sql("cohort/labels/by_outcome", "labels")]
 
 
 def _values(plan: Plan, task: Task) -> Tree:
@@ -97,7 +99,12 @@ def _validate_cohort(plan: Plan, work: Work, table: Output) -> Tree:
     if not number(found.rows):
         said.append("The cohort is empty. Its flow shows why index dates were left out.")
     elif empty := [name for name, part in _parts(plan, found).items() if not number(part.samples)]:
-        said.append(f"No sample is in the {' or '.join(empty)} split. Look at the settings of the split.")
+        advice = "Look at the settings of the split."
+        if found.by_fold and empty == ["validation"]:
+            advice = (
+                "The cohort is too small to choose a threshold or a best model; evaluation.threshold can be a risk."
+            )
+        said.append(f"No sample is in the {' or '.join(empty)} split. {advice}")
     elif not all(found.all.classes):
         said.append(
             f"{'Every' if found.all.classes[0] else 'No'} sample has the outcome. Look at what it needs of the data."

@@ -60,6 +60,13 @@ def resolve_task(task: Task, source: Source, as_published: bool = False) -> Task
         defaults |= {"index": "stay_start", "hold_off_days": 0, "horizon_days": None}
     if task.index_codes or task.index_cohort:
         defaults["index"] = "first_code" if task.index_codes else "cohort"
+    index = task.index or defaults.get("index")
+    if name not in PRESETS and index == "stay_end" and outcome in ("stay", "unplanned_stay"):
+        defaults["horizon_days"] = PRESETS["readmission"]["horizon_days"]
+    # A task with no name takes no hold-off from the usual one, once it is clearly another.
+    is_another = index != PRESETS[usual]["index"] or bool(task.horizon_days and outcome != "stay")
+    if is_another and not (task.name or as_published):
+        defaults["hold_off_days"] = 0
     if name in PRESETS and outcome != defaults["outcome"]:
         if task.name or as_published:
             raise EhrvecError(
@@ -76,13 +83,15 @@ def resolve_task(task: Task, source: Source, as_published: bool = False) -> Task
 
 
 def _refuse_incomplete(task: Task) -> None:
-    if not (
-        task.index and task.outcome and (task.horizon_days or task.name == "paper" or task.outcome in IN_STAY_OUTCOMES)
-    ):
+    if not (task.index or task.outcome):
         raise EhrvecError(
             f"There is no built-in task {task.name!r}. Choose from {', '.join(PRESETS)}; or define your own with "
             "task.index, task.horizon_days and task.outcome, or with task.table."
         )
+    has_end = task.horizon_days or task.name == "paper" or task.outcome in IN_STAY_OUTCOMES
+    for name, given in {"index": task.index, "outcome": task.outcome, "horizon_days": has_end}.items():
+        if not given:
+            raise EhrvecError(f"There is no built-in task {task.name!r}, so it needs task.{name} too.")
     for field, kind, value in [
         ("outcome_codes", "outcome", "codes"),
         ("outcome_cohort", "outcome", "cohort"),
@@ -120,12 +129,6 @@ def _refuse_unsound_criteria(task: Task, source: Source) -> None:
         named = f"The criterion “{criterion.reason(includes).partition(' ')[2]}”"
         if task.index in ("periodic", "first_year") and (criterion.within == "index_stay" or criterion.admission_types):
             raise EhrvecError(f"{named} is about the index stay, and the index {task.index} has none.")
-        billed = [pattern for pattern in criterion.codes if pattern.startswith(("dx/", "px/"))]
-        if billed and criterion.within == "index_stay" and task.index in IN_STAY_INDEXES and not criterion.hindsight:
-            raise EhrvecError(
-                f"{named} can never hold: a stay's diagnoses and procedures are known at its end, after the index. "
-                "Look at earlier records with `within: ever`, or add `hindsight: true` to select on the future."
-            )
 
 
 def _refuse_beyond_source(task: Task, source: Source) -> None:

@@ -19,6 +19,10 @@ class Identity(Record):
     task: dict[str, Any]
     buckets: int
 
+    def other_task_fields(self, other: "Identity") -> list[str]:
+        """A field that came after this folder was made does not count. It is a setting like any other."""
+        return [name for name, value in other.task.items() if self.task.get(name, value) != value]
+
 
 def read_identity(out: Path) -> Identity:
     identity = Identity.read(out / IDENTITY)

@@ -90,6 +90,5 @@ def _refuse_another_study(out: Path, held: Identity, wanted: Identity) -> None:
         raise EhrvecError(f"{out} holds the task {held.task['name']}, not {wanted.task['name']}. {way_out}")
     if held.task.get("validates") != wanted.task.get("validates"):
         raise EhrvecError(f"{out} holds {'a validation' if held.task.get('validates') else 'fitted models'}. {way_out}")
-    # A setting that came after the folder was made is one like any other: changing it keeps the earlier study.
-    if changed := [key for key, value in wanted.task.items() if held.task.get(key, value) != value]:
+    if changed := held.other_task_fields(wanted):
         raise EhrvecError(f"{out} holds {held.task['name']} with another task.{changed[0]}. {way_out}")

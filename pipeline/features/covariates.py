@@ -12,6 +12,8 @@ from ehrvec.pipeline.disclosure import FEWEST_PATIENTS
 from ehrvec.pipeline.errors import EhrvecError
 
 MOST_LEVELS = 100
+FARTHEST = 3
+"""In deviations from the mean."""
 # A comma is a decimal comma, unless it could as well mark thousands.
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?|\d+,(\d{1,2}|\d{4,})|0,\d+)$"
 
@@ -42,6 +44,7 @@ class Covariate(BaseModel):
         missing = cells.is_null().to_numpy(zero_copy_only=False)
         if self.levels is not None:
             level = pc.index_in(cells, pa.array(self.levels)).fill_null(-1).to_numpy()
+            self._refuse_most(level[~missing] < 0, "are of categories that under 11 training patients had")
             return np.column_stack([level[:, None] == np.arange(len(self.levels)), missing]).astype(np.float64)
         numbers = _numbers(cells)
         if numbers.null_count > cells.null_count:
@@ -49,7 +52,14 @@ class Covariate(BaseModel):
                 f"The covariate {self.name} holds numbers, and some cells that are not plain ones, such as >90, 1,200 "
                 "or a word. Write each as a number like 1200.5, or leave it empty."
             )
-        return np.column_stack([(numbers.fill_null(self.mean).to_numpy() - self.mean) / self.deviation, missing])
+        scaled = (numbers.fill_null(self.mean).to_numpy() - self.mean) / self.deviation
+        self._refuse_most(abs(scaled[~missing]) > FARTHEST, "lie far outside those of training, as in another unit")
+        return np.column_stack([scaled, missing])
+
+    def _refuse_most(self, odd: NDArray[np.bool_], fault: str) -> None:
+        if len(odd) >= FEWEST_PATIENTS and odd.mean() > 0.5:
+            advice = "Spell and scale them as in training, or merge rare categories."
+            raise EhrvecError(f"Most values of the covariate {self.name} {fault}. {advice}")
 
 
 def covariate_cells(samples: pa.Table, position: int) -> pa.Array:

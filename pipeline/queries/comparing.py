@@ -74,7 +74,8 @@ def _fits(build: Build, model: str) -> list[Files]:
 def _paired(first: Build, other: Build, model: str) -> Tree:
     """A sample is shared if both test the same patient at the same index. Each judges it by its own label."""
     fits = [_fits(build, model) for build in (first, other)]
-    if not all(fits):
+    formats = {ExtractRead.of(build.open("extract")).format for build in (first, other)}
+    if not all(fits) or len(formats) > 1:
         return {}
     tested = [own[0].read(["sample_id", "subject_id", "boolean_value"], split="test") for own in fits]
     ids = pa.array(np.intersect1d(*(rows["sample_id"].to_numpy() for rows in tested)))

@@ -78,10 +78,11 @@ def of_validation(plan: Plan) -> Tree:
         found["limits"].append(
             "These are the model's own test patients, so some of these samples may have been in its first evaluation."
         )
-    found["recalibration"] = plan["model"].statistics or None
+    found["recalibration"] = plan["recalibration"].statistics or None
     if results:
         found["validation"] = {
             "same_site": same_site,
+            "tested": "by cross-validation" if info.split.folds else "on its own test patients",
             "trained_on": f"{'synthetic ' * info.synthetic}{source_title(info.format)}",
             "training": public(info.training),
             "performance": public(info.performance),

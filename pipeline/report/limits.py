@@ -37,6 +37,8 @@ def limits(plan: Plan) -> list[str]:
         )
     if task.index in IN_STAY_INDEXES:
         stated.append("A stay's diagnoses and procedures are known at its end, so the models see only earlier stays'.")
+    if task.index in IN_STAY_INDEXES and not all(pattern.startswith("rx/") for pattern in task.outcome_codes):
+        stated.append("An outcome among the index stay's discharge codes has no time, and may predate the index.")
     if task.index in IN_STAY_INDEXES and number(StayCounts.of(plan).without_time_of_day):
         stated.append("A stay with no time of day on record counts as starting, and ending, at the end of the day.")
     if CohortCounts.of(plan).windows["hide_discharge"]:
@@ -68,7 +70,7 @@ def training_limits(plan: Plan, losses: Mapping[str, list[dict[str, float]]]) ->
     if plan.settings.split.folds:
         stated += [
             "Intervals come from resampling patients with their risks as they are, and leave out how the fits would "
-            "vary. The best model is chosen on validation patients, who are each tested in one fold too.",
+            "vary. Any best model is chosen on validation patients, who are each tested in one fold too.",
             "What drives the risks is of the first fold, and the search for similar patients of validation patients.",
         ]
     if plan.settings.split.folds and plan.settings.codes.drug_tokens != "recorded":

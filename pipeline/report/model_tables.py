@@ -31,7 +31,7 @@ _ATTRIBUTES = {
     "sex": "Sex",
     "age_band": "Age",
     "race": "Race",
-    "prior_stay": "Prior stay",
+    "prior_stay": "Prior stay within the windows",
     "prior_outcome": "Had the outcome before",
 }
 _SEXES = {"F": "female", "M": "male", "U": "unknown"}

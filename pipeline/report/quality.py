@@ -98,7 +98,7 @@ def _coverage(coverage: Tree) -> list[Tree]:
 def _advice(cohort: CohortCounts, splits: SplitCounts, settings: Split) -> list[str]:
     """How to ask for folds, if a single split leaves too few outcomes to test on."""
     could_fold = "train" in splits.sampled and not (settings.folds or settings.test_from)
-    if not could_fold or number(cohort.test.positive) >= FEWEST_OUTCOMES:
+    if not (could_fold and number(cohort.rows)) or number(cohort.test.positive) >= FEWEST_OUTCOMES:
         return []
     return [
         f"One split leaves fewer than {FEWEST_OUTCOMES} outcomes to test on. To test every sample by cross-validation, "

@@ -44,7 +44,7 @@ def _findings(more: Callable[[Plan], Tree], deps: tuple[str, ...], settings: tup
 training_findings = _findings(
     of_training, (*EMBEDDINGS, "treatment_vectors", "tuning", "similarity_evaluation", "comparison", *SCORES)
 )
-validation_findings = _findings(of_validation, ("frozen_model", "model"), ("frozen",))
+validation_findings = _findings(of_validation, ("frozen_model", "recalibration"), ("frozen",))
 
 
 @stage("findings", kinds=("html",), kept_as="result")

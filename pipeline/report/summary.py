@@ -82,6 +82,12 @@ def headlines(out: Path) -> list[str]:
             *(name for name in results["models"] if name not in registered()),
         )
         lines += found["verdict"][:3] + _model_lines({name: results["models"].get(name) for name in named})
+    if recalibration := found.get("recalibration"):
+        after = recalibration["calibration"]["recalibrated"]
+        lines.append(
+            "The folder `model` has it recalibrated. On patients left out of that, its calibration intercept is "
+            f"{interval(after['calibration_intercept'])} and its slope {interval(after['calibration_slope'])}."
+        )
     lines += found.get("advice", [])
     lines += [f"{branch} were skipped: {reason}." for branch, reason in found["skipped"].items()]
     return [*lines, *found["warnings"]]
@@ -107,10 +113,13 @@ def scoring_lines(outputs: Outputs) -> list[str]:
     info, samples = FrozenModel.of(outputs).info, ScoringSamples.of(outputs)
     scored, everyone = (shown(shareable(rows)) for rows in (samples.rows, PatientCounts.of(outputs).rows))
     when = "at their latest discharge" if samples.state == "recently discharged" else f"who were {samples.state}"
+    whole = f"{everyone} patients {when}"
+    if samples.state == "in your table":
+        whole = f"{shown(shareable(samples.row_counts['risk list']['rows']['read']))} rows of your table"
     as_of = f" as of {samples.as_of}" if samples.as_of else ""
     lines = [
         f"{model_title(info.model)} for {info.task.name}{', fitted to synthetic data,' * info.synthetic} scored "
-        f"{scored} of {everyone} patients {when}{as_of} (counts rounded)."
+        f"{scored} of {whole}{as_of} (counts rounded)."
     ]
     if counted := left_out(samples):
         lines.append(f"Left out: {counted}.")

@@ -18,7 +18,7 @@ def verdict(findings: Tree) -> list[str]:
         if isinstance(found["auroc"]["value"], str):
             return [f"The AUROC of the frozen {model_title(name)} is {found['auroc']['value']} here.", enough]
         own = validation["performance"]["auroc"]
-        against = "" if isinstance(own["value"], str) else f", against {interval(own)} on its own test patients"
+        against = "" if isinstance(own["value"], str) else f", against {interval(own)} {validation['tested']}"
         return [
             f"The frozen {model_title(name)} has an AUROC of {interval(found['auroc'])} here{against}.",
             _calibration(found),

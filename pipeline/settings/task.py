@@ -10,7 +10,8 @@ from ehrvec.pipeline.settings.criteria import AtlasCohort, Criterion
 from ehrvec.pipeline.settings.section import CENTURY, Section
 from ehrvec.pipeline.tokens import code_patterns
 
-QUESTION = ("name", "index", "hold_off_days", "horizon_days", "outcome", "outcome_codes")
+QUESTION: tuple[str, ...] = ("name", "index", "hold_off_days", "horizon_days", "outcome", "outcome_codes")
+QUESTION += ("index_after_hours", "index_codes", "index_cohort", "outcome_cohort", "long_stay_hours")
 DATES = {"data_start", "data_end"}
 """The fields that are of one extract, and do not travel with a model."""
 ATLAS_COHORTS = ("index_cohort", "outcome_cohort")
@@ -142,4 +143,4 @@ class Task(Section):
     @property
     def question(self) -> dict[str, Any]:
         """The fields that say what a label means. Two tasks that differ in these are different tasks."""
-        return self.model_dump(mode="json", include=set(QUESTION))
+        return self.model_dump(mode="json", include=set(QUESTION), exclude={name: {"table"} for name in ATLAS_COHORTS})

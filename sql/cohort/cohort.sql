@@ -13,8 +13,8 @@ WITH judged AS (
         CASE
             WHEN eligibility.ineligible IS NOT NULL THEN eligibility.ineligible
             WHEN
-                ($indexed_in_stay AND (eligibility.stay_end_unknown OR eligibility.stay_end IS NULL))
-                OR (eligibility.stay_end_unknown AND ($hide_discharge OR NOT is_whole_day(eligibility.index_time)))
+                eligibility.stay_end_unknown
+                AND ($indexed_in_stay OR $hide_discharge OR NOT is_whole_day(eligibility.index_time))
                 THEN 'the index stay has no usable end'
             WHEN eligibility.index_date < $data_start::DATE THEN 'before the data start'
             WHEN labels.prior_outcome AND $prior_outcome::VARCHAR = 'exclude' THEN 'has had the outcome already'

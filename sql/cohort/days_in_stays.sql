@@ -3,4 +3,4 @@ SELECT
     count(*) AS in_stays,
     count(*) FILTER (WHERE index_date < stay_end) AS before_discharge
 FROM indexes
-WHERE stay_end IS NOT NULL AND is_whole_day(index_time)
+WHERE in_stay AND NOT stay_end_unknown AND is_whole_day(index_time)

@@ -1,5 +1,4 @@
 -- One row an index event, with its index stay if it has one: the stay that has begun by then, and reaches its day.
--- A stay with no usable end may really last for 90 days more.
 WITH listed AS (
     SELECT * FROM index_events
     UNION ALL BY NAME
@@ -14,9 +13,9 @@ SELECT
     listed.index_time,
     listed.covariates,
     listed.unfit,
-    listed.index_time <= day_end(stays.end_date) AS in_stay,
+    may_go_on(stays.end_date, stays.end_usable, index_date) AS stay_end_unknown,
+    index_date <= stays.end_date OR stay_end_unknown AS in_stay,
     if(in_stay, stays.start_time, NULL) AS stay_start_time,
-    if(in_stay, stays.end_date, NULL) AS stay_end,
-    NOT stays.end_usable AND index_date - stays.end_date < 90 AS stay_end_unknown
+    if(in_stay, stays.end_date, NULL) AS stay_end
 FROM listed
 ASOF LEFT JOIN stays ON listed.subject_id = stays.subject_id AND listed.index_time >= stays.start_time

@@ -7,7 +7,7 @@ from collections import Counter
 import duckdb
 import pytest
 
-from ehrvec.pipeline.cohort.criteria import REASONS
+from ehrvec.pipeline.cohort.criteria import AFTER_CRITERIA, BEFORE_CRITERIA
 from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.declarations import table_schemas
 from ehrvec.pipeline.engine import Work
@@ -51,14 +51,17 @@ def test_the_flow_has_every_reason_in_the_order_of_the_sql():
         return re.findall(r"'([a-z][^']* [^']*)'", text)
 
     first, *later = reasons("eligibility")
-    unfit = reasons(*(f"index_dates/{name}" for name in ("stay_end", "first_year", "periodic", "own_table")))
+    unfit = reasons(*(f"index_events/{name}" for name in ("stay_end", "first_year", "after_start", "own_table")))
     own = reasons("cohort")
-    assert list(REASONS) == [first, *unfit, *later, *own[:3], *reasons("labels/by_outcome"), *own[3:]]
+    assert list(BEFORE_CRITERIA) == [first, *unfit, *later]
+    assert list(AFTER_CRITERIA) == [*own[:4], *reasons("labels/by_outcome", "labels/in_index_stay"), *own[4:]]
 
 
 @pytest.mark.parametrize("format", ["mimic3", "mimic4", "omop"])
 def test_each_source_gives_the_columns_of_the_contract(build, format, tmp_path):
-    built = build(format).make("patients", "reference")
+    built = build(format, {"task": {"name": "long_stay", "index": "icu_start"}}).make(
+        "patients", "reference", "task_tables"
+    )
     tables = {name: files for one in built.built.values() for name, files in one.output.tables().items()}
     for table in CONTRACT:
         with connect(Work(tmp_path, tmp_path, 1, 500), tables) as database:

@@ -86,6 +86,29 @@ def test_an_icu_index_counts_from_each_icu_stay_and_a_death_later_that_day_is_an
     assert build_from(source, task=task).rows("cohort", "index_time", "label") == [("2101-01-05T15:30:00", True)]
 
 
+def test_an_outcome_among_the_index_stays_codes_is_not_judged_by_the_day_of_discharge(build, build_from):
+    task = {"name": "mine", "outcome_codes": ["dx/ICD9CM/584*"], "horizon_days": 7}
+    built = build(
+        settings={"task": task | {"index": "stay_start", "index_after_hours": 24}},
+        patients=[(1,), (2,), (3,)],
+        admissions=[("2101-01-01", end, n) for n, end in [(1, "2101-01-05"), (2, "2101-01-25"), (3, "2101-01-25")]],
+        diagnoses_icd=[("5849", 1, 1), ("5849", 2, 2), ("4019", 3, 3)],
+        prescriptions=[("Heparin", "2101-01-02", None, n, n) for n in (1, 2, 3)],
+    )
+    assert built.rows("cohort", "subject_id", "label") == [(1, True), (2, True), (3, False)]
+    task |= {"index_codes": ["rx/name/heparin"]}
+    assert build_from(built.source, reuse=built.out, task=task).rows("cohort", "subject_id") == [3]
+    task |= {"exclude": [{"codes": ["Essential hypertension"], "within": "index_stay"}]}
+    with pytest.raises(EhrvecError, match="cannot be judged at the index"):
+        build_from(built.source, reuse=built.out, task=task).make("cohort")
+
+
+def test_a_task_of_ones_own_takes_no_hold_off_from_the_usual_one():
+    tasks = [{"index": "stay_end", "horizon_days": 30}, {"outcome": "death", "horizon_days": 30}, {"horizon_days": 30}]
+    resolved = [resolve_task(parse_settings({"task": task}).task, sources()["omop"]) for task in tasks]
+    assert [task.hold_off_days for task in resolved] == [0, 0, 180]
+
+
 def test_omop_times_count_unless_they_are_midnight(build):
     def visit(patient, start):
         return {"person_id": patient, "visit_start_date": "2012-01-01", "visit_end_date": "2012-01-20"} | {
@@ -139,7 +162,8 @@ def test_times_as_people_write_them():
     assert read == written
 
 
-def test_patterns_that_would_select_nobody_or_miss_some_are_refused(build, build_from):
+def test_patterns_that_would_select_nobody_or_miss_some_are_refused(build, build_from, tmp_path):
+    (tmp_path / "ids.sql").write_text("SELECT subject_id AS sample_id FROM samples")
     patients = range(1, 13)
     built = build(
         "mimic4",
@@ -155,6 +179,8 @@ def test_patterns_that_would_select_nobody_or_miss_some_are_refused(build, build
         ({"codes": ["dx/ICD10CM/I590", "dx/ICD9CM/4019"]}, r"matches dx/ICD10CM/I590 in task.include.0.codes"),
         ({"codes": ["dx/ICD10CM/I5190", "dx/ICD9CM/4019"]}, r"^(?!.*I519 )"),
         ({"codes": ["Essential hypertention"]}, r"Did you mean dx/CCS/98 \(Essential hypertension\)"),
+        ({"codes": ["dx/ICD10CM/I50", "dx/ICD9CM/4019"]}, r"Did you mean dx/ICD10CM/I50\*"),
+        ({"sql": tmp_path / "ids.sql"}, "a sample_id that is not in `samples`"),
         ({"codes": ["dx/ICD10CM/I50*"]}, "names no dx/ICD9CM code"),
         ({"codes": ["dx/OMOP/1+"]}, "need the table concept_ancestor"),
         ({"admission_types": ["EMERGENCY"]}, "The common ones are: ELECTIVE"),
@@ -173,7 +199,7 @@ def test_patterns_that_would_select_nobody_or_miss_some_are_refused(build, build
         ({"include": [{"codes": ["dx/ICD9CM/428*"], "admission_types": ["URGENT"]}]}, "write two criteria"),
         ({"exclude": [{"admission_types": ["URGENT"]}] * 2}, "the same line in the flow"),
         ({"index_cohort": {"id": 1, "file": "a.csv"}}, "task.index_cohort.file is not a setting"),
-        ({"name": "long_stay", "include": [{"codes": ["dx/ICD9CM/428*"], "within": "index_stay"}]}, "can never hold"),
+        ({"name": "mine", "index": "stay_end", "outcome": "death"}, "needs task.horizon_days too"),
         ({"name": "long_stay", "index_after_hours": 168}, "every stay would be long"),
         ({"name": "hospital_mortality", "horizon_days": 30}, "is of the index stay"),
         ({"name": "hospital_mortality", "index": "stay_end", "index_after_hours": 0}, "predicted during a stay"),

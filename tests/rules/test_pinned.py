@@ -19,6 +19,8 @@ STUDIES = {
 }
 TABLES = "patients visits stays observation_periods events splits codes daily_contexts visit_contexts cohort"
 TABLES += " visit_windows care_counts features"
+# Tests of their own hold these to a second implementation.
+NOT_PINNED = {"start_time", "end_time", "death_time", "known_at", "index_time", "fold", "covariates", "scores"}
 # These two read no code vectors, whose last digits depend on the processor.
 MODELS = ["lr", "utilisation"]
 
@@ -28,7 +30,12 @@ def test_tables_and_predictions_are_as_pinned(open_data, build_from, extract):
     built = build_from(
         open_data / extract, task=STUDIES[extract], models={"fit": MODELS}, visit_embeddings={"dimensions": 2}
     )
-    tables = {name: hashlib.sha256(repr(built.rows(name)).encode()).hexdigest()[:16] for name in TABLES.split()}
+    columns = {
+        name: [one for one in built.table(name).column_names if one not in NOT_PINNED] for name in TABLES.split()
+    }
+    tables = {
+        name: hashlib.sha256(repr(built.rows(name, *own)).encode()).hexdigest()[:16] for name, own in columns.items()
+    }
     risks = built.table("predictions").to_pandas().groupby(["model", "split", "boolean_value"])
     means = {" ".join(map(str, key)): mean for key, mean in risks["predicted_boolean_probability"].mean().items()}
     pinned = json.loads(PINNED.read_text()) if PINNED.exists() else {}

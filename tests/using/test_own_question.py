@@ -78,8 +78,8 @@ def test_a_model_scores_its_own_cohort_and_never_runs_a_query_of_its_own(older, 
     assert set(zip(listed["subject_id"], listed["index_date"], strict=True)) == wanted
     assert 20 < len(wanted) < len(latest) / 2
 
-    assert str(built.out.parent) not in (built.out / "model" / "model.json").read_text()
-    assert str(built.out.parent) not in (built.out / "report" / "metrics.json").read_text()
+    for file in (*built.out.glob("model/*.json"), *built.out.glob("report/*.json")):
+        assert str(built.out.parent) not in file.read_text(), file.name
     monkeypatch.chdir(built.out.parent)
     with pytest.raises(ehrvec.EhrvecError, match=r"rests on the query young\.sql"):
         assets.predict(built.out / "model", built.source, settings=parse_settings({"reuse": built.out}))
@@ -87,6 +87,8 @@ def test_a_model_scores_its_own_cohort_and_never_runs_a_query_of_its_own(older, 
     assert len(assets.predict(built.out / "model", built.source, settings=given)) == len(wanted)
     with pytest.raises(ehrvec.EhrvecError, match="fitted on all patients of its site"):
         assets.validate(built.out, built.source, tmp_path / "same", site="same")
+    with pytest.raises(ehrvec.EhrvecError, match=r"task\.minimum_age is not the model's own"):
+        ehrvec.open(built.out).validate(built.source, tmp_path / "other", site="other", task={"minimum_age": 65})
 
 
 def test_recalibration_is_judged_on_other_patients_and_travels(older, tmp_path):
@@ -98,6 +100,8 @@ def test_recalibration_is_judged_on_other_patients_and_travels(older, tmp_path):
     assert done.returncode == 0, done.stderr
     study = ehrvec.open(tmp_path / "out")
     assert study.cohort["age"].min() >= 50
+    manifest = json.loads((study.folder / "model" / "_manifest.json").read_text())
+    assert manifest["facts"] == manifest["settings"] == {}
     found = json.loads((study.folder / "private" / "metrics.json").read_text())["recalibration"]
     frozen, after = (found["calibration"][name] for name in ("frozen", "recalibrated"))
     assert abs(after["calibration_intercept"]["value"]) < abs(frozen["calibration_intercept"]["value"])
@@ -178,6 +182,8 @@ def test_a_covariate_keeps_no_rare_category_and_guesses_no_number():
     for cell in (">90", "1,200", "inf"):
         with pytest.raises(ehrvec.EhrvecError, match="not plain ones"):
             numbers.encoded(pa.array([cell]))
+    with pytest.raises(ehrvec.EhrvecError, match="as in another unit"):
+        numbers.encoded(pa.array(map(str, range(100, 130))))
 
 
 def test_a_threshold_by_share_or_by_risk():

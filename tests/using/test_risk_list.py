@@ -94,6 +94,23 @@ def test_a_risk_within_a_stay_is_listed_while_that_stay_lasts(listing, task, lis
     assert left_out(built)["the index stay is over"] == 2
 
 
+def test_criteria_hold_for_a_stay_that_has_no_end_yet(listing):
+    task = {"name": "long_stay", "exclude": [{"admission_types": [9201]}]}
+    visits = [("2015-12-28", None, 9201, 1), ("2015-12-28", None, 262, 2)]
+    assert listing(task, person=[(1,), (2,)], visit_occurrence=visits).rows("risk_list", "subject_id") == [2]
+
+
+def test_those_whose_outcome_has_come_since_their_index_are_not_listed(listing):
+    task = {"name": "mine", "index_codes": ["dx/OMOP/7"], "outcome": "stay", "horizon_days": 730}
+    built = listing(
+        task,
+        person=[(1,), (2,)],
+        conditions=[(7, "2015-01-01", None, 0, n) for n in (1, 2)],
+        visit_occurrence=[("2014-03-01", "2014-03-05", 9201, 1), ("2015-03-01", "2015-03-05", 9201, 2)],
+    )
+    assert built.rows("scoring_samples", "subject_id") == [1]
+
+
 def test_a_cohort_that_is_selected_in_hindsight_is_not_scored(listing):
     task = {"name": "long_stay", "include": [{"codes": ["dx/OMOP/1"], "within": "index_stay", "hindsight": True}]}
     with pytest.raises(EhrvecError, match="This model cannot score"):

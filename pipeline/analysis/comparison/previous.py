@@ -25,7 +25,7 @@ def previous_tables(plan: Plan, *names: str) -> dict[str, Output]:
 
 def previous_study(plan: Plan, folder: Path) -> Outputs:
     """Its tables, and its evaluation if it has one. Skips unless it is this task on another extract."""
-    if read_identity(folder).task != read_identity(plan.out).task:
+    if read_identity(folder).other_task_fields(read_identity(plan.out)):
         raise Skip("the reused folder is not an earlier build of this task")
     previous = previous_tables(plan, "patients", "splits", "codes", "cohort")
     if ExtractRead.of(previous).format != plan.source.name:

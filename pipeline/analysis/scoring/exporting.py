@@ -33,6 +33,8 @@ from ehrvec.pipeline.training.fitted import built_task, load_fit, refuse_unsaved
 
 FEWEST_AS_FITTED = 100
 """Training patients of each class, below which a model's risks tell how many there were."""
+_WITHOUT_PATHS = sorted(RULES - {"task"})
+"""The asset's manifest records the settings that it reads, and is shared with it. So the task is the cohort's."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Export:
         results, name = outputs["evaluation"].files(RESULTS).json(), chosen_model(outputs, name)
         refuse_unsaved(outputs[name])
         extract, cohort, features = ExtractRead.of(outputs), CohortCounts.of(outputs), FeatureCounts.of(outputs)
-        rules = {section: getattr(settings, section).model_dump() for section in RULES}
+        rules = {section: getattr(settings, section).model_dump() for section in _WITHOUT_PATHS}
         rules["task"] = exported_task(built_task(outputs))
         info = ModelInfo(
             ehrvec_version=version("ehrvec"),
@@ -132,7 +134,7 @@ def chosen_model(outputs: Outputs, name: str | None) -> str:
 
 def export_of(models: Sequence[str]) -> Stage:
     deps = ("evaluation", "extract", "cohort", "rollups", "bundle", "features", *models)
-    sections = (*sorted(RULES), "evaluation", "seed")
+    sections = (*_WITHOUT_PATHS, "evaluation", "seed")
 
     @stage(*deps, settings=sections, record=Document, kinds=("pytorch",), runs_after_skips=True, kept_as="result")
     def model(plan: Plan) -> list[Job]:

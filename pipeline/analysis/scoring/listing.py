@@ -12,7 +12,7 @@ from ehrvec.pipeline.disclosure import shareable
 from ehrvec.pipeline.engine import Check, Job, Output, Outputs, Plan, Tree, Work, stage
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.records import DataDates, FilesRead, PeriodCounts, ScoringSamples, rows_of
-from ehrvec.pipeline.settings.task import Task
+from ehrvec.pipeline.settings.task import IN_STAY_OUTCOMES, Task
 from ehrvec.pipeline.sources.checks import FILE_CHECKS
 from ehrvec.pipeline.sources.own_tables import own_file, samples_job
 from ehrvec.pipeline.sources.source import Source
@@ -66,8 +66,8 @@ class Listing:
             steps += [*first, replace(last, alias="every_event")]
         steps.append(Sql(f"{folder}/{self.rule}", "by_rule" if self.chosen else "index_events"))
         steps += [Sql(f"{folder}/chosen", "index_events")] * self.chosen
-        new_only = task.prior_outcome == "exclude" and not self.chosen
-        outcomes = outcome_step(task) if new_only else Sql("cohort/outcomes/none", "outcomes")
+        at_hand = task.outcome not in IN_STAY_OUTCOMES and (task.outcome != "cohort" or task.outcome_cohort)
+        outcomes = outcome_step(task) if at_hand and not self.chosen else Sql("cohort/outcomes/none", "outcomes")
         return [*steps, *eligibility_steps(task), outcomes, Sql("analysis/scoring/samples", drops_rows=True)]
 
     def values(self, outputs: Outputs, asked: date | None) -> Tree:

@@ -14,13 +14,14 @@ from ehrvec.pipeline.analysis.evaluation.scored import Outcomes, Scored
 from ehrvec.pipeline.analysis.evaluation.verdict import FEWEST_OUTCOMES
 from ehrvec.pipeline.analysis.scoring.card import model_card
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, public, shareable
-from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Stage, Tree, Work, job, seed_for
+from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Tree, Work, copying, job, seed_for, stage
 from ehrvec.pipeline.features.fitted_features import FEATURE_FILES
 from ehrvec.pipeline.records import CohortCounts, Document, ExtractRead
 from ehrvec.pipeline.training.exported import (
     CARD,
     CONTENTS,
     FIT_FILES,
+    INFO,
     FrozenModel,
     ModelInfo,
     patients_fingerprint,
@@ -33,7 +34,17 @@ FOLDS = 10
 _SHOWN = ("observed", "mean_predicted", "calibration_intercept", "calibration_slope", "brier")
 
 
-def _plan(plan: Plan) -> list[Job]:
+@stage(
+    "frozen_model",
+    "extract",
+    "cohort",
+    "predictions",
+    settings=("frozen", "evaluation", "seed"),
+    record=Document,
+    kinds=("numpy",),
+)
+def recalibration(plan: Plan) -> list[Job]:
+    """With frozen.recalibrate: the model's intercept and slope, fitted here and judged on patients left out of that."""
     if not plan.settings.frozen.recalibrate:
         raise Skip("frozen.recalibrate is not set")
     if min(CohortCounts.of(plan).test.classes) < FEWEST_PATIENTS:
@@ -45,16 +56,11 @@ def _plan(plan: Plan) -> list[Job]:
     return [job("recalibrate", _recalibrate, info, *files, draws, seed)]
 
 
-recalibrated_model = Stage(
-    "model",
-    "The validated model with its intercept and slope fitted to this extract, exported. It needs frozen.recalibrate.",
-    _plan,
-    ("frozen_model", "extract", "cohort", "predictions"),
-    ("frozen", "evaluation", "seed"),
-    Document,
-    ("numpy",),
-    kept_as="result",
-)
+@stage("recalibration", kinds=("python",), kept_as="result")
+def model(plan: Plan) -> list[Job]:
+    """The recalibrated model, without the exact figures of its recalibration: fit to go to another site."""
+    names = (*CONTENTS, INFO, CARD)
+    return [copying(plan["recalibration"].files(*names), names, {})]
 
 
 def _recalibrate(work: Work, info: ModelInfo, model: Files, predictions: Files, draws: int, seed: int) -> Tree:

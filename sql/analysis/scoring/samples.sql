@@ -2,6 +2,7 @@
 -- on: alive as far as the extract knows, even after the scoring date, and eligible on their index date as in training.
 -- A patient is in hospital if their latest stay runs past the scoring date,
 -- or is under 90 days old with no discharge. A risk within a stay is of use only while that stay lasts.
+-- So is any risk only until its outcome has come.
 WITH latest_stays AS (
     SELECT * FROM stays
     WHERE coalesce(start_date <= $as_of::DATE, TRUE)
@@ -13,8 +14,7 @@ SELECT
     NULL::BOOLEAN AS label,
     NULL::VARCHAR AS split,
     coalesce(
-        latest_stays.end_date > $as_of::DATE
-        OR (NOT latest_stays.end_usable AND coalesce($as_of::DATE - latest_stays.end_date < 90, TRUE)),
+        latest_stays.end_date > $as_of::DATE OR may_go_on(latest_stays.end_date, latest_stays.end_usable, $as_of::DATE),
         FALSE
     ) AS in_hospital,
     eligibility.index_date - greatest(periods.start_date, if(periods.start_date IS NULL, NULL, $data_start::DATE)) + 1
@@ -24,9 +24,15 @@ SELECT
         WHEN patients.death_date IS NOT NULL THEN 'died'
         WHEN eligibility.ineligible IS NOT NULL THEN eligibility.ineligible
         WHEN
-            eligibility.subject_id IN (
-                SELECT outcomes.subject_id FROM outcomes
-                WHERE coalesce(outcomes.outcome_time <= day_end($as_of::DATE), TRUE)
+            EXISTS (
+                SELECT 1 FROM outcomes
+                WHERE
+                    outcomes.subject_id = eligibility.subject_id
+                    AND coalesce(outcomes.outcome_time <= day_end($as_of::DATE), TRUE)
+                    AND (
+                        $prior_outcome::VARCHAR = 'exclude'
+                        OR outcomes.outcome_time > eligibility.index_time + to_days($hold_off_days)
+                    )
             )
             THEN 'has had the outcome already'
         WHEN $chosen OR NOT $outcome_in_stay OR $as_of::DATE IS NULL THEN NULL

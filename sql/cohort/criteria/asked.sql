@@ -5,7 +5,6 @@ SELECT DISTINCT
     indexes.subject_id,
     indexes.index_time,
     indexes.stay_start_time,
-    indexes.stay_end,
     criteria.position,
     if(criteria.hindsight, greatest(indexes.index_time, day_end(indexes.stay_end)), indexes.index_time) AS known_until,
     $hide_discharge AND NOT criteria.hindsight AS hide_discharge

@@ -12,7 +12,6 @@ recorded AS (
         events.subject_id,
         events.known_on,
         events.known_at,
-        events.stay_end,
         is_discharge_code(events.kind, events.stay_end) AS with_discharge
     FROM events
     INNER JOIN wanted ON events.token = wanted.token
@@ -24,7 +23,7 @@ INNER JOIN recorded ON asked.subject_id = recorded.subject_id AND asked.position
 WHERE
     is_known(recorded.known_at, recorded.with_discharge, asked.known_until, asked.hide_discharge)
     AND coalesce(recorded.known_at > asked.index_time - to_days(recorded.within_days), TRUE)
-    AND (NOT recorded.within_stay OR recorded.stay_end = asked.stay_end)
+    AND (NOT recorded.within_stay OR recorded.known_on >= asked.stay_start_time::DATE)
 GROUP BY asked.sample_id, asked.position, recorded.at_least
 HAVING count(DISTINCT recorded.known_on) >= recorded.at_least
 UNION

@@ -8,12 +8,15 @@ SELECT
     moments.subject_id,
     moments.index_time,
     if(
-        moments.start_time::DATE BETWEEN stays.start_date AND stays.end_date AND EXISTS (
+        moments.start_time::DATE >= stays.start_date AND EXISTS (
             SELECT 1 FROM visits
             WHERE
                 visits.inpatient AND visits.subject_id = moments.subject_id
                 AND visits.start_time BETWEEN stays.start_time AND moments.index_time
-                AND (visits.end_time > moments.index_time OR NOT visits.end_usable)
+                AND (
+                    visits.end_time > moments.index_time
+                    OR may_go_on(visits.end_date, visits.end_usable, moments.index_time::DATE)
+                )
         ),
         NULL,
         'not in hospital at the index time'

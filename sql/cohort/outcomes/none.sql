@@ -1,4 +1,4 @@
--- No rows: no earlier outcome keeps a patient off this task's risk list.
+-- No rows: no outcome keeps a patient off this risk list.
 SELECT
     NULL::BIGINT AS subject_id,
     NULL::TIMESTAMP AS outcome_time

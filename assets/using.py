@@ -81,7 +81,7 @@ def explained(
     settings: Settings,
     watcher: Watcher | None = None,
 ) -> Tree:
-    tables = ["scoring_table", *SELECTED_FROM]
+    tables = ["scoring_table", "scoring_icu_stays", *SELECTED_FROM]
     with _built(fitted, source, model, settings, {"table": table}, tables, watcher) as out:
         return explanation(out, patient, as_of or settings.scoring.as_of, None)
 

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +35,6 @@ _SMALL_STEP_SECONDS = 0.5
 _IDLE: dict[tuple[int, int], list[duckdb.DuckDBPyConnection]] = {}
 
 
-@cache
 def _definitions(macros: Sql) -> dict[str, str]:
     """Each macro's statement, by its name."""
     return {

@@ -11,7 +11,7 @@ from ehrvec.pipeline.analysis.evaluation.stages import evaluation
 from ehrvec.pipeline.analysis.explanations.population import EXPLAINED, explanations
 from ehrvec.pipeline.analysis.scoring import recalibrating
 from ehrvec.pipeline.analysis.scoring.exporting import export_of
-from ehrvec.pipeline.analysis.scoring.listing import scoring_samples, scoring_table
+from ehrvec.pipeline.analysis.scoring.listing import scoring_icu_stays, scoring_samples, scoring_table
 from ehrvec.pipeline.analysis.scoring.stages import risk_list, scores
 from ehrvec.pipeline.analysis.scoring.vocabulary_check import for_frozen_model
 from ehrvec.pipeline.analysis.similarity.stages import similarity_evaluation
@@ -79,7 +79,15 @@ def _for_training(settings: Settings) -> _Groups:
         "scoring_samples", "frozen_model", ("frozen_model", ROLLUPS), "scoring_"
     )
     split = cross_validated(splits, lambda plan: plan.settings.split.folds or 0)
-    scoring = [scoring_table, scoring_samples, *scoring_windows, for_frozen_model(scoring_features), scores, risk_list]
+    scoring = [
+        scoring_table,
+        scoring_icu_stays,
+        scoring_samples,
+        *scoring_windows,
+        for_frozen_model(scoring_features),
+        scores,
+        risk_list,
+    ]
     return _tables(split, rollups, cohort_limits_of(strict=True)) | {
         "contexts": [daily_contexts, visit_contexts],
         "embeddings": [treatment_embeddings, cross_validated(visit_embeddings)],

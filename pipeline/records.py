@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
-from ehrvec.models.registry import CLINICAL_SCORES
 from ehrvec.pipeline.disclosure import count, number, share_of
 from ehrvec.pipeline.engine import Output, Outputs, Tree
 
@@ -231,6 +230,7 @@ class Evaluated(Statistics):
     test: dict[str, Count] = {}
     models: dict[str, Tree] = {}
     verdict: Tree = {}
+    clinical_scores: list[str] = []
     not_saved: dict[str, str] = {}
 
     @property
@@ -241,7 +241,7 @@ class Evaluated(Statistics):
         """
         ranked = [self.verdict.get("best"), *self.verdict.get("gaps", ()), *self.models]
         saved = [name for name in ranked if name and name not in self.not_saved]
-        return min(saved, key={spec.name for spec in CLINICAL_SCORES}.__contains__, default=None)
+        return min(saved, key=lambda name: name in self.clinical_scores, default=None)
 
 
 class VectorCounts(Statistics):

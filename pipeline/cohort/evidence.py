@@ -21,7 +21,7 @@ def require_evidence(plan: Plan, task: Task, values: Tree) -> list[Job]:
             f"The task {task.name} takes its index dates from observation_period, which has no usable row. Fill the "
             "table, or choose a task that is indexed at discharge."
         )
-    require_icu_stays(plan, task)
+    require_icu_stays(plan, task, "task_tables")
     if task.outcome == "unplanned_stay":
         _require_unplanned(plan, task)
 
@@ -42,8 +42,9 @@ def require_evidence(plan: Plan, task: Task, values: Tree) -> list[Job]:
     return jobs
 
 
-def require_icu_stays(plan: Plan, task: Task) -> None:
-    if task.index != "icu_start" or any(table.files for table in FilesRead.of(plan["task_tables"]).tables.values()):
+def require_icu_stays(plan: Plan, task: Task, asset: str) -> None:
+    read = FilesRead.of(plan[asset]).tables
+    if task.index != "icu_start" or any(read[table.name].files for table in plan.source.icu_tables):
         return
     if not VisitCounts.of(plan).by_type.keys() & plan.source.icu_concepts:
         tables = " or ".join(table.name for table in plan.source.icu_tables) or "of intensive care"

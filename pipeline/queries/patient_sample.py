@@ -79,7 +79,7 @@ class PatientRows:
 
     @property
     def _outputs(self) -> Outputs:
-        return self.build.open(*filter(self.build.has, (*SELECTED_FROM, "scoring_table")))
+        return self.build.open(*filter(self.build.has, (*SELECTED_FROM, "scoring_table", "scoring_icu_stays")))
 
     @property
     def _source(self) -> Source:

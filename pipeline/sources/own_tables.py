@@ -8,6 +8,7 @@ from ehrvec.pipeline.database import connect
 from ehrvec.pipeline.engine import Check, Job, Plan, Tree, Work, job, stage
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.records import ExtractRead, FilesRead
+from ehrvec.pipeline.settings.task import ATLAS_COHORTS
 from ehrvec.pipeline.sources.checks import FILE_CHECKS
 from ehrvec.pipeline.sources.raw_schema import ATLAS_COHORT, Column, RawTable, of_patients
 from ehrvec.pipeline.sources.reading.finding import FORMS, READABLE, locate
@@ -88,29 +89,46 @@ def own_samples(plan: Plan) -> list[Job]:
     return [samples_job(plan, "own_samples", locations, task.covariates, labelled=True)]
 
 
-_IF_READ = tuple(check.only_if(lambda plan, read: FilesRead.of(read).tables) for check in FILE_CHECKS)
+IF_READ = tuple(check.only_if(lambda plan, read: FilesRead.of(read).tables) for check in FILE_CHECKS)
+_Asked = dict[RawTable, tuple[Locations, Conventions]]
 
 
-@stage("extract", settings=("source", "task", "frozen", "reading"), record=FilesRead, checks=_IF_READ)
+@stage("extract", settings=("source", "task", "reading"), record=FilesRead, checks=IF_READ)
 def task_tables(plan: Plan) -> list[Job]:
     """What only some tasks read: ICU stays, and ATLAS cohorts."""
-    task, source, text_ids = plan.settings.task, plan.settings.source, ExtractRead.of(plan).text_ids
-    assert source is not None
-    tables: dict[RawTable, Conventions] = {}
-    found: dict[str, Locations] = {}
-    # A pinned model may be indexed in intensive care, whatever this study's own task is.
-    if task.index == "icu_start" or plan.settings.frozen.model:
-        tables |= dict.fromkeys(plan.source.icu_tables, extract_conventions(plan))
-        found |= locate(source, [table.name for table in tables])
-    for name, cohort in {"index_cohort": task.index_cohort, "outcome_cohort": task.outcome_cohort}.items():
-        if cohort:
-            tables[replace(ATLAS_COHORT, name=name)] = (own_conventions if cohort.table else extract_conventions)(plan)
-            found[name] = own_file(cohort.table, f"task.{name}.table") if cohort.table else _atlas_table(source, name)
-    inputs = InputFiles(plan, "task_tables", found)
-    return [one for table, read_as in tables.items() for one in inputs.jobs([table.with_text_ids(text_ids)], read_as)]
+    task = plan.settings.task
+    asked = icu_tables(plan, task.index)
+    for name in ATLAS_COHORTS:
+        if (cohort := getattr(task, name)) and cohort.table:
+            asked[replace(ATLAS_COHORT, name=name)] = (
+                own_file(cohort.table, f"task.{name}.table"),
+                own_conventions(plan),
+            )
+        elif cohort:
+            asked[replace(ATLAS_COHORT, name=name)] = _atlas_table(plan, name), extract_conventions(plan)
+    return reading_jobs(plan, "task_tables", asked)
 
 
-def _atlas_table(source: Path, setting: str) -> Locations:
-    if not (found := locate(source, [ATLAS_COHORT.name])):
+def icu_tables(plan: Plan, index: str | None) -> _Asked:
+    tables = plan.source.icu_tables if index == "icu_start" else ()
+    found = _in_source(plan, [table.name for table in tables]) if tables else {}
+    return {table: (found.get(table.name, ()), extract_conventions(plan)) for table in tables}
+
+
+def reading_jobs(plan: Plan, asset: str, asked: _Asked) -> list[Job]:
+    inputs = InputFiles(plan, asset, {table.name: locations for table, (locations, _) in asked.items()})
+    text_ids = ExtractRead.of(plan).text_ids
+    return [
+        one for table, (_, read_as) in asked.items() for one in inputs.jobs([table.with_text_ids(text_ids)], read_as)
+    ]
+
+
+def _in_source(plan: Plan, names: Sequence[str]) -> dict[str, Locations]:
+    assert plan.settings.source is not None
+    return locate(plan.settings.source, names)
+
+
+def _atlas_table(plan: Plan, setting: str) -> Locations:
+    if not (found := _in_source(plan, [ATLAS_COHORT.name])):
         raise EhrvecError(f"task.{setting}: the extract has no table cohort. Add it, or name a file in `table`.")
     return found[ATLAS_COHORT.name]

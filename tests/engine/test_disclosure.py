@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -67,6 +68,7 @@ def test_a_rounded_figure_is_shown_with_its_own_digits():
 
 def test_the_scaling_is_the_same_for_any_small_number_with_a_prior_stay():
     scalings = [
-        Scaling.fit(np.column_stack([np.arange(60.0), np.arange(60) % 2, np.arange(60) < few])) for few in range(11)
+        Scaling.fit(pa.table({"age": np.arange(60), "sex": ["F", "M"] * 30, "prior_stay": np.arange(60) < few}), ())
+        for few in range(11)
     ]
     assert all(scaling == scalings[0] for scaling in scalings)

@@ -105,6 +105,7 @@ def test_rows_in_another_order_redo_nothing_past_the_extract(first):
 
 
 def test_another_task_or_source_is_refused_and_reuse_is_the_way_out(first, tmp_path):
+    first.make("visit_embeddings")
     with pytest.raises(EhrvecError, match=r"holds the task readmission, not hospitalization.*--reuse"):
         Build(first.source, first.out, task="hospitalization")
     with pytest.raises(EhrvecError, match=r"another task\.horizon_days"):

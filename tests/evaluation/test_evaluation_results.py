@@ -48,6 +48,7 @@ class Study:
         repeats = self.fits.setdefault(model, [])
         path = self.folder / f"{model}-{len(repeats)}.parquet"
         columns = {
+            "fold": pa.nulls(len(risks), pa.int32()),
             "split": np.where(self.test, "test", "validation"),
             "sample_id": self.columns["sample_id"],
             "subject_id": self.subjects,

@@ -6,6 +6,7 @@ import pytest
 from builds import SMALL_MODELS, Build
 
 from ehrvec.models.registry import BUILT_IN, registered
+from ehrvec.pipeline.records import Tuned
 from ehrvec.pipeline.report.table import ReportTable
 from ehrvec.pipeline.report.verdict import verdict
 from ehrvec.pipeline.settings import Settings
@@ -17,10 +18,11 @@ def again(finished, tmp_path, **settings):
 
 def test_every_model_is_fitted_by_default_and_reported(finished, tmp_path):
     built = again(finished, tmp_path, models={}, training={"max_epochs": 1, "cell": "lstm"})
-    assert set(built.rows("predictions", "model")) == set(registered()) == set(Settings().models.fit)
-    assert list(built.metrics()["evaluation"]["models"]) == list(registered())
+    assert set(built.rows("predictions", "model")) | {"lace"} == set(registered()) == set(Settings().models.fit)
+    assert [*built.metrics()["evaluation"]["models"], "lace"] == list(registered())
+    assert any(limit.startswith("LACE is not among the models") for limit in built.metrics()["limits"])
     assert "The recurrent unit is “lstm”, and in Zhang et al. “gru”." in built.metrics()["departures"]
-    assert len(pd.read_csv(built.out / "private" / "tables" / "table_one.csv")) == 11
+    assert len(pd.read_csv(built.out / "private" / "tables" / "table_one.csv")) == 13
     assert {path.stem for path in (built.out / "private" / "figures").iterdir()} == {
         *("roc", "precision_recall", "calibration", "decision", "training", "code_map")
     }
@@ -50,7 +52,7 @@ def test_more_repeats_keep_the_first_and_have_new_seeds(finished, tmp_path):
 def test_tuning_gives_each_model_the_same_trials_and_takes_the_best_on_validation(finished, tmp_path):
     built = again(finished, tmp_path, models={"fit": ["patient2vec", "mlp"], "tuning_trials": 3}).make("predictions")
     trials = [part.statistics["trials"] for part in built.built["tuning"].output.manifest.parts.values()]
-    for model, chosen in built.statistics("tuning")["chosen"].items():
+    for model, chosen in Tuned.of(built.built["tuning"].output).chosen.items():
         tried = [trial for found in trials for trial in found.get(model, {}).values()]
         assert len(tried) == 3
         assert chosen == min(tried, key=lambda trial: trial["loss"])["options"]

@@ -1,7 +1,7 @@
 """An extract saved again in the forms that sites really have. Each form takes text tables and writes a source."""
 
 import csv
-import re
+from datetime import datetime
 from functools import partial
 
 import duckdb
@@ -72,15 +72,20 @@ def database(tables, folder):
     return folder / "it's.duckdb"
 
 
-def _dates(spelling):
+def _dates(spelling, with_time):
+    """`with_time` is the spelling in a column whose times are read."""
     months = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()  # noqa: SIM905
 
-    def respell(text):
-        year, month, day = re.split(r"\D", text)[:3] if text else ("", "", "")
-        return text and spelling.format(y=year, m=month, d=day, mon=months[int(month) - 1], M=int(month), D=int(day))
+    def respell(text, timed):
+        if not text:
+            return text
+        moment = datetime.fromisoformat(text)
+        return (with_time if timed else spelling).format(t=moment, mon=months[moment.month - 1])
 
     def change(table, frame):
-        return frame.assign(**{name: frame[name].map(respell) for name in _columns(table, frame, "date")})
+        timed = {column.name for column in table.columns if column.timed}
+        dates = _columns(table, frame, "date")
+        return frame.assign(**{name: frame[name].map(partial(respell, timed=name.lower() in timed)) for name in dates})
 
     return partial(_text, change=change)
 
@@ -112,10 +117,10 @@ FORMS = {
     "tab, null markers": partial(_text, change=_marked_nulls, name="{}.tsv", sep="\t", quoting=csv.QUOTE_ALL),
     "pipe, bom, float ids": partial(_text, change=_float_ids, name="{}.txt", sep="|", encoding="utf-8-sig"),
     "empty rows, other columns": partial(_text, change=_rearranged),
-    "20080131": _dates("{y}{m}{d}"),
-    "2008/01/31": _dates("{y}/{m}/{d}"),
-    "31-JAN-2008": _dates("{d}-{mon}-{y}"),
-    "time and zone": _dates("{y}-{m}-{d}T23:30:00-05:00"),
-    "31.01.2008": _dates("{d}.{m}.{y}"),
-    "1/31/2008 0:00": _dates("{M}/{D}/{y} 0:00"),
+    "20080131": _dates("{t:%Y%m%d}", "{t:%Y%m%d%H%M%S}"),
+    "2008/01/31": _dates("{t:%Y/%m/%d}", "{t:%Y/%m/%d %X}"),
+    "31-JAN-2008": _dates("{t:%d}-{mon}-{t:%Y}", "{t:%d}{mon}{t:%Y:%X}"),
+    "time and zone": _dates("{t:%F}T23:30:00-05:00", "{t:%FT%X}-05:00"),
+    "31.01.2008": _dates("{t:%d.%m.%Y}", "{t:%d.%m.%Y %X}"),
+    "1/31/2008 0:00": _dates("{t.month}/{t.day}/{t.year} 0:00", "{t.month}/{t.day}/{t.year} {t:%I:%M:%S %p}"),
 }

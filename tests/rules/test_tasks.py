@@ -106,7 +106,9 @@ def test_the_cap_keeps_so_many_samples_a_patient(build):
     admissions = [(f"2101-0{month}-01", f"2101-0{month}-02") for month in range(1, 7)]
     built = build(settings={"task": {"max_samples_per_patient": 2}}, admissions=admissions)
     assert len(built.rows("cohort")) == 2
-    assert built.quality()["cohort"]["left_out"] == [{"reason": "past the cap on samples a patient", "samples": 4}]
+    assert built.quality()["cohort"]["left_out"] == [
+        {"reason": "past the cap on samples a patient", "samples": 4, "patients": 0}
+    ]
 
 
 def test_near_term_counts_unplanned_stays_within_90_days(build):

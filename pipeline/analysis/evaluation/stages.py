@@ -2,6 +2,7 @@
 
 import json
 
+from ehrvec.models.samples import SCORES
 from ehrvec.pipeline.analysis.evaluation.characteristics import characteristics
 from ehrvec.pipeline.analysis.evaluation.evaluate import evaluate
 from ehrvec.pipeline.analysis.evaluation.verdict import RESULTS, validation_auroc
@@ -48,4 +49,5 @@ def _measure(
     # Every command reads the manifest, so it gets only the headline figures.
     (work.folder / RESULTS).write_text(json.dumps(results, allow_nan=False), encoding="utf-8")
     headline = {model: {name: metrics[name] for name in HEADLINE} for model, metrics in results["models"].items()}
-    return {"test": results["test"], "models": headline, "verdict": results["verdict"], "not_saved": not_saved}
+    kinds = {"not_saved": not_saved, "clinical_scores": [name for name in fits if name in SCORES]}
+    return {"test": results["test"], "models": headline, "verdict": results["verdict"], **kinds}

@@ -14,7 +14,7 @@ from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
 from ehrvec.pipeline.records import DataDates, FilesRead, PeriodCounts, ScoringSamples, rows_of
 from ehrvec.pipeline.settings.task import IN_STAY_OUTCOMES, Task
 from ehrvec.pipeline.sources.checks import FILE_CHECKS
-from ehrvec.pipeline.sources.own_tables import own_file, samples_job
+from ehrvec.pipeline.sources.own_tables import IF_READ, icu_tables, own_file, reading_jobs, samples_job
 from ehrvec.pipeline.sources.source import Source
 from ehrvec.pipeline.tables.sql_chains import Step, by_bucket
 from ehrvec.pipeline.training.exported import FrozenModel, require_atlas_cohorts
@@ -111,6 +111,12 @@ def scoring_table(plan: Plan) -> list[Job]:
     return [samples_job(plan, "scoring_table", own_file(file, "scoring.table"), covariates, labelled=False)]
 
 
+@stage("frozen_model", "extract", settings=("source", "reading"), record=FilesRead, checks=IF_READ)
+def scoring_icu_stays(plan: Plan) -> list[Job]:
+    """The extract's ICU stays, if the pinned model is indexed at them."""
+    return reading_jobs(plan, "scoring_icu_stays", icu_tables(plan, FrozenModel.of(plan).info.task.index))
+
+
 def _listing(plan: Plan) -> Listing:
     task = FrozenModel.of(plan).info.task_here(plan.settings.task)
     return Listing.of(task, plan.source, bool(plan.settings.scoring.table))
@@ -120,7 +126,7 @@ def _require_someone(plan: Plan, work: Work, samples: Output) -> Tree:
     listing = _listing(plan)
     task, as_of = listing.task, listing.values(plan, plan.settings.scoring.as_of)["as_of"]
     if not listing.chosen:
-        require_icu_stays(plan, task)
+        require_icu_stays(plan, task, "scoring_icu_stays")
         if spellings := Spellings.of(plan, task.model_copy(update={"outcome_codes": ()}), strict=False):
             check_spellings(work, spellings)
     states = {"discharged": "recently discharged", "observed": "under observation", "latest": "in the model's cohort"}
@@ -136,6 +142,7 @@ def _require_someone(plan: Plan, work: Work, samples: Output) -> Tree:
 @stage(
     "frozen_model",
     "scoring_table",
+    "scoring_icu_stays",
     *SELECTED_FROM,
     settings=("scoring", "task"),
     record=ScoringSamples,

@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 from pathlib import Path
@@ -9,6 +10,8 @@ from hypothesis import HealthCheck, settings
 
 from ehrvec.pipeline.synth import write_extract
 
+# As the command does: Dagster and torch make millions of lasting objects, which take long to search for cycles.
+gc.set_threshold(100_000)
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

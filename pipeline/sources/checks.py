@@ -48,7 +48,8 @@ def validate_extract(plan: Plan, work: Work, read: Output) -> Tree:
             # The one patient of a short optional table, such as death, may be a stray one.
             if table.patient and number(rows) and (table.required or rows["patients"] != 1):
                 _check_linked(database, table, files[table.name], files[patient_table.name])
-        _check_zeros(database, files)
+        if database.row("SELECT EXISTS (FROM codes_to_check)")[0]:
+            _check_zeros(database, files)
     return {"format": plan.source.name, "synthetic": synthetic}
 
 

@@ -76,7 +76,7 @@ def whole(plan: Plan, steps: Sequence[Sql], order: str | None, counts: Sequence[
 def write_table(work: Work, chain: Chain, order: str | None, file: str) -> Tree:
     # One thread writes the same bytes for the same rows, so an unchanged bucket leaves later keys as they were.
     with connect(work, chain.tables, threads=1, **chain.values) as database:
-        row_counts = run_steps(database, chain.steps)
+        row_counts = run_steps(database, chain.steps, small=file == WHOLE)
         database.write(f"FROM {chain.steps[-1].name}" + (f" ORDER BY {order}" if order else ""), work.folder / file)
         database.view("written", [work.folder / file])
         patients = "DISTINCT subject_id" if "subject_id" in database.connection.table("written").columns else "*"
@@ -91,7 +91,7 @@ def last_rows(work: Work, chain: Chain) -> list[tuple[Any, ...]]:
         return database.execute(chain.steps[-1].text).fetchall()
 
 
-def run_steps(database: Database, steps: Sequence[Step]) -> Tree:
+def run_steps(database: Database, steps: Sequence[Step], small: bool = False) -> Tree:
     """Create each step's table. Returns the row counts of those that drop rows, which `judged_<name>` still holds."""
     counted = []
     for position, step in enumerate(steps):
@@ -104,9 +104,10 @@ def run_steps(database: Database, steps: Sequence[Step]) -> Tree:
             kept = f"SELECT * EXCLUDE (origin, dropped, repaired) FROM judged_{step.name} WHERE dropped IS NULL"
             database.execute(f"CREATE TEMP VIEW {step.name} AS {kept}")
         else:
-            # Only speed depends on this guess: a step that several others read is computed once.
+            # Only speed depends on this guess: a step that several others read is computed once. So is a small one,
+            # since planning a long chain of views takes longer than running it.
             readers = [
                 later for later in steps[position + 1 :] if re.search(rf"(FROM|JOIN)\s+{step.name}\b", later.text)
             ]
-            database.create(step, stored=len(readers) > 1)
+            database.create(step, stored=small or len(readers) > 1)
     return add_up(counted)

@@ -146,25 +146,37 @@ def typed_rows(scan: Scan, table: RawTable) -> str:
     values = [f"{_value(scan, column)} AS {quoted(column.name)}" for column in table.columns]
     values += [f"{_time(scan, column)} AS {column.name}{TIME}" for column in table.columns if column.timed]
     parsed = checked_columns(table)
-    cells = [f"{_raw(scan, column)} AS {column.name}{UNREAD}" for column in parsed]
-    unread = [
-        f"if({column.name} IS NULL, as_text({column.name}{UNREAD}::VARCHAR), NULL) AS {column.name}{UNREAD}"
-        for column in parsed
-    ]
-    written = [
+    values += [
         f"{_id_text(scan, column) if column.kind == 'text_id' else 'NULL::VARCHAR'} AS {column.name}{WRITTEN}"
         for column in table.columns
         if column.listed_here
     ]
-    names = value_names(table)
-    names += [column.name + WRITTEN for column in table.columns if column.listed_here]
+    values += [f"{_raw(scan, column)} AS {column.name}{UNREAD}" for column in parsed]
     filled = " ".join(
         f"WHEN as_text({_raw(scan, column)}::VARCHAR) IS NOT NULL THEN TRUE"
         for column in table.columns
-        if column.name not in scan.from_folders
+        if column.name in scan.columns.keys() - scan.from_folders
     )
-    rows = f"SELECT {', '.join(values + cells + written)} FROM {scan.relation} AS file WHERE CASE {filled} END"
-    return f"SELECT {', '.join(names + unread)} FROM ({rows})"
+    rows = (
+        f"SELECT {', '.join(values)} FROM {scan.relation} AS file WHERE {f'CASE {filled} END' if filled else 'FALSE'}"
+    )
+    # Few cells need tidying before they can be read, so only those that could not be are tidied, and read again.
+    present = [column for column in parsed if column.name in scan.columns]
+    again = {
+        one.name: f"coalesce({one.name}, as_{one.kind}({one.name}{UNREAD}))" for one in present if _is_parsed(scan, one)
+    }
+    for replaced in (
+        {one.name + UNREAD: f"if({one.name} IS NULL, as_text({one.name}{UNREAD}::VARCHAR), NULL)" for one in present},
+        again,
+        {name + UNREAD: f"if({name} IS NULL, {name}{UNREAD}, NULL)" for name in again},
+    ):
+        columns = ", ".join(f"{value} AS {name}" for name, value in replaced.items())
+        rows = f"SELECT * REPLACE ({columns}) FROM ({rows})" if columns else rows
+    return rows
+
+
+def _is_parsed(scan: Scan, column: Column) -> bool:
+    return column.kind in _NEEDS_NO_PARSING and scan.columns[column.name][1] not in _NEEDS_NO_PARSING[column.kind]
 
 
 def checked_columns(table: RawTable) -> list[Column]:
@@ -195,13 +207,9 @@ def _value(scan: Scan, column: Column) -> str:
         return f"NULL::{_SQL_TYPES[column.kind]}"
     if scan.columns[column.name][1] in _NEEDS_NO_PARSING.get(column.kind, ()):
         return f"finite_date({cell}::DATE)" if column.kind == "date" else f"{cell}::{_SQL_TYPES[column.kind]}"
-    if column.kind == "time":
-        return _time(scan, column)
     if column.kind == "text_id":
         return f"id_number({_id_text(scan, column)})"
-    text = f"as_text({cell}::VARCHAR)"
-    # Few cells need tidying before they can be read, so the others are spared it.
-    return text if column.kind == "text" else f"coalesce(as_{column.kind}({cell}::VARCHAR), as_{column.kind}({text}))"
+    return f"as_{column.kind}({cell}::VARCHAR)"
 
 
 def _describe(database: Database, location: Location) -> Scan:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -72,11 +73,11 @@ def _is_text(
 def _counting(scan: Scan, table: RawTable, ids: Column, most: int) -> str:
     """A query of the rows, and of the different text ids in them."""
     # A footer or a repeated header has text where the id is, but no birth and no start.
-    dated = next(column for column in table.columns if column.need in ("key", "expected") and not column.id_of).name
-    unread = ids.name + UNREAD
+    first = next(column for column in table.columns if column.need in ("key", "expected") and not column.id_of)
+    rows, dated, unread = typed_rows(scan, replace(table, columns=(ids, first))), first.name, ids.name + UNREAD
     return (
         f"SELECT count(*), count(DISTINCT as_id_text({unread})) FILTER (NOT contains({unread}, chr(34))) "
-        f"FROM ({typed_rows(scan, table)} LIMIT {most}) "
+        f"FROM ({rows} LIMIT {most}) "
         f"WHERE {dated} IS NOT NULL OR regexp_matches({dated}{UNREAD}, '\\d{{4}}')"
     )
 

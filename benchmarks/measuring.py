@@ -61,7 +61,15 @@ def out_of(source: Path) -> Path:
     return source.with_name(f"{source.name}-out")
 
 
-def build(source: Path, select: str | None = None, cold: bool = False) -> Cost:
+def build(source: Path, select: str | None = None, cold: bool = False, config: Path | None = None) -> Cost:
     if cold:
         shutil.rmtree(out_of(source), ignore_errors=True)
-    return measure(EHRVEC, "run", source, "--out", out_of(source), *(["--select", select] if select else []))
+    return measure(
+        EHRVEC,
+        "run",
+        source,
+        "--out",
+        out_of(source),
+        *["--select", select] * bool(select),
+        *["--config", config] * bool(config),
+    )

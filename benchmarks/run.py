@@ -7,6 +7,8 @@ import compileall
 import gzip
 import json
 import os
+import re
+import shutil
 import sys
 from functools import cache
 
@@ -14,6 +16,7 @@ import pandas as pd
 from accuracy import accuracy
 from interfaces import commands, functions
 from measuring import (
+    EHRVEC,
     HERE,
     MIMIC4_PATIENTS,
     WORK,
@@ -95,6 +98,38 @@ def rerun() -> None:
     print(f"  ehrvec: {ours}\n  empty assets: {empty}\n  {ours.seconds / empty.seconds:.2f} times as long")
 
 
+def folds() -> None:
+    """The whole default build by five folds, against one split."""
+    (WORK / "folds.yaml").write_text("split: {folds: 5}")
+    five, one = build(mimic3(), cold=True, config=WORK / "folds.yaml"), build(mimic3(), cold=True)
+    print(five.printed, one.printed, sep="")
+    print(f"  five folds: {five}\n  one split: {one}\n  {five.seconds / one.seconds:.1f} times as long")
+
+
+def cohort() -> None:
+    """`ehrvec check` with a new definition, once the tables exist."""
+    source, config, out = mimic3(), WORK / "cohort.yaml", WORK / "cohort-out"
+    (WORK / "frequent.sql").write_text(
+        "SELECT sample_id FROM samples JOIN stays USING (subject_id) GROUP BY ALL HAVING count(*) > 3"
+    )
+    heart_failure = {"include": [{"codes": ["dx/ICD9CM/428*"], "within": "index_stay"}]}
+    tasks = {
+        "by codes": heart_failure,
+        "in a stay": {"name": "hospital_mortality", "exclude": [{"admission_types": ["ELECTIVE"]}]},
+        "with a query": heart_failure | {"exclude": [{"sql": "frequent.sql"}]},
+    }
+    shutil.rmtree(out, ignore_errors=True)
+    measure(EHRVEC, "check", source, "--out", out)
+    for name, task in tasks.items():
+        config.write_text(json.dumps({"task": task | {"minimum_age": 19}}))
+        whole = measure(EHRVEC, "check", source, "--out", out, "--config", config)
+        config.write_text(json.dumps({"task": task}))
+        shutil.rmtree(out / "cohort_limits")
+        printed = measure(EHRVEC, "run", source, "--out", out, "--config", config, "--select", "cohort").printed
+        seconds = sum(map(float, re.findall(r"(?m)^cohort\w* +([\d.]+) s", printed)))
+        print(f"  {name}: the cohort's assets {seconds:.1f} s; the whole command {whole}")
+
+
 def skipgram() -> None:
     """Skip-gram on the daily contexts, counting included, against gensim on all pairs for 5 epochs on two cores."""
     build(mimic3(), "treatment_embeddings")
@@ -152,7 +187,7 @@ def omop() -> None:
 
 
 if __name__ == "__main__":
-    usual = [tables, whole, rerun, skipgram, patient2vec, search, commands, functions, mimic4, accuracy]
+    usual = [tables, whole, rerun, folds, cohort, skipgram, patient2vec, search, commands, functions, mimic4, accuracy]
     by_name = {benchmark.__name__: benchmark for benchmark in [*usual, omop]}
     sys.stdout.reconfigure(line_buffering=True)
     if unknown := set(sys.argv[1:]) - set(by_name):

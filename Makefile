@@ -7,8 +7,10 @@ FOLDERS := assets cli models pipeline sql
 demo: .venv/installed
 	$(BIN)/ehrvec demo
 
+# Many tests start a new Python, which would compile the source each time where bytecode is not written.
 test: .venv/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m compileall -q api $(FOLDERS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/installed build/typed/ehrvec
 	$(BIN)/ruff check .

@@ -3,7 +3,7 @@
 import logging
 import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 import dagster as dg
@@ -14,7 +14,7 @@ from ehrvec.pipeline.engine import Job, Plan, Progress, Skip, Stage
 from ehrvec.pipeline.engine.building import Built
 from ehrvec.pipeline.engine.earlier import kept_message
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.graph import graph
+from ehrvec.pipeline.graph import graph, selected
 from ehrvec.pipeline.settings import Settings
 
 SECONDS_BETWEEN_LOGS = 5
@@ -34,9 +34,13 @@ def prefixed(prefix: Sequence[str], name: str) -> str:
 
 
 def stage_definitions(
-    settings: Settings, prefix: Sequence[str] = (), upstream: Sequence[dg.AssetKey] = (), watcher: Watcher | None = None
+    settings: Settings,
+    prefix: Sequence[str] = (),
+    upstream: Sequence[dg.AssetKey] = (),
+    watcher: Watcher | None = None,
+    select: Iterable[str] | None = None,
 ) -> dg.Definitions:
-    stages = graph(settings).values()
+    stages = selected(graph(settings), select).values()
     _OUR_CHECKS.update(f"{stage.name}:{check.name}' emitted no result" for stage in stages for check in stage.checks)
     logging.getLogger("dagster._core.execution.plan.active").addFilter(_is_not_about_a_skipped_check)
     assets = [_asset(stage, prefix, upstream if stage.name == "extract" else (), watcher) for stage in stages]

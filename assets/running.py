@@ -13,7 +13,6 @@ from ehrvec.pipeline.engine.building import Built
 from ehrvec.pipeline.engine.earlier import kept_message
 from ehrvec.pipeline.engine.work import no_progress
 from ehrvec.pipeline.errors import CheckFailedError, EhrvecError
-from ehrvec.pipeline.graph import graph, selected
 from ehrvec.pipeline.settings import Settings
 
 
@@ -51,11 +50,10 @@ def materialize(
     Raises EhrvecError at the first refusal.
     """
     caller = _Caller(watcher)
-    definitions = stage_definitions(settings, watcher=caller)
+    definitions = stage_definitions(settings, watcher=caller, select=select)
     try:
         dg.materialize(
             [asset for asset in definitions.assets or () if isinstance(asset, dg.AssetsDefinition)],
-            selection=dg.AssetSelection.assets(*selected(graph(settings), select)),
             resources=definitions.resources,
             instance=dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}),
             run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},

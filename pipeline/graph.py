@@ -93,7 +93,7 @@ def _for_training(settings: Settings) -> _Groups:
         "embeddings": [treatment_embeddings, cross_validated(visit_embeddings)],
         "features": [cross_validated(bundle), *windows, cross_validated(features)],
         "models": [tuning, *fits],
-        "evaluation": [predictions_of(models), evaluation, patient_ids, comparison],
+        "evaluation": [predictions_of(models), evaluation, recalibrating.in_training, patient_ids, comparison],
         "explanations": [explanations],
         "similarity": [treatment_vectors, patient_vectors, similarity_evaluation],
         "report": [training_findings, private, report],

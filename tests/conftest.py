@@ -1,6 +1,7 @@
 import gc
 import itertools
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -26,12 +27,22 @@ def open_data():
 
 
 @pytest.fixture(scope="session")
+def reused_builds(tmp_path_factory):
+    """By format, an output folder from which tiny builds take whatever they leave as it is by default."""
+
+    @cache
+    def of(format):
+        folder = tmp_path_factory.mktemp("reused_build")
+        return Build(write_tables(folder / "source", format), folder / "out").make("own_samples", "rollups").out
+
+    return of
+
+
+@pytest.fixture(scope="session")
 def reused_build(tmp_path_factory):
-    """An output folder from which tiny builds take the built-in groups and the tables that they leave empty."""
+    """The same, with the built-in groups and OMOP's empty tables alone."""
     folder = tmp_path_factory.mktemp("reused_build")
-    return (
-        Build(write_tables(folder / "source", "omop"), folder / "out").make("reference", "own_samples", "extract").out
-    )
+    return Build(write_tables(folder / "source", "omop"), folder / "out").make("reference", "own_samples").out
 
 
 @pytest.fixture
@@ -43,11 +54,12 @@ def build_from(tmp_path, reused_build):
 
 
 @pytest.fixture
-def build(tmp_path, build_from):
+def build(tmp_path, build_from, reused_builds):
     numbers = itertools.count()
 
     def from_rows(format="mimic3", settings=None, **tables):
-        return build_from(write_tables(tmp_path / f"source{next(numbers)}", format, **tables), **settings or {})
+        source = write_tables(tmp_path / f"source{next(numbers)}", format, **tables)
+        return build_from(source, **{"reuse": reused_builds(format)} | (settings or {}))
 
     return from_rows
 

@@ -31,7 +31,7 @@ def _findings(more: Callable[[Plan], Tree], deps: tuple[str, ...], settings: tup
         "visit_windows",
         "features",
     )
-    shared = (*tables, "predictions", "evaluation", "explanations")
+    shared = (*tables, "predictions", "evaluation", "recalibration", "explanations")
 
     @stage(*shared, *deps, settings=(*STUDY_SETTINGS, *settings), kinds=("python",), runs_after_skips=True)
     def findings(plan: Plan) -> list[Job]:
@@ -44,7 +44,7 @@ def _findings(more: Callable[[Plan], Tree], deps: tuple[str, ...], settings: tup
 training_findings = _findings(
     of_training, (*EMBEDDINGS, "treatment_vectors", "tuning", "similarity_evaluation", "comparison", *SCORES)
 )
-validation_findings = _findings(of_validation, ("frozen_model", "recalibration"), ("frozen",))
+validation_findings = _findings(of_validation, ("frozen_model",), ("frozen",))
 
 
 @stage("findings", kinds=("html",), kept_as="result")

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ehrvec.pipeline.database import connect
-from ehrvec.pipeline.engine import Check, Job, Plan, Tree, Work, job, stage
+from ehrvec.pipeline.engine import Job, Plan, job, stage
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.records import ExtractRead, FilesRead
 from ehrvec.pipeline.settings.task import ATLAS_COHORTS
@@ -13,13 +12,11 @@ from ehrvec.pipeline.sources.checks import FILE_CHECKS
 from ehrvec.pipeline.sources.raw_schema import ATLAS_COHORT, Column, RawTable, of_patients
 from ehrvec.pipeline.sources.reading.finding import FORMS, READABLE, locate
 from ehrvec.pipeline.sources.reading.locations import Location, Locations
-from ehrvec.pipeline.sources.reading.scans import column_names, quoted
-from ehrvec.pipeline.sources.reading.tables import read_table
+from ehrvec.pipeline.sources.reading.samples import ALL_USED, read_samples
+from ehrvec.pipeline.sources.reading.scans import column_names
 from ehrvec.pipeline.sources.reading.text_files import Conventions
 from ehrvec.pipeline.sources.stages import InputFiles, extract_conventions
-from ehrvec.pipeline.tokens import listed
 
-ALL_USED = Check("columns_are_used", "Every column of your table of samples is used.", blocking=False)
 _INDEXES = ("index_time", "index_date")
 
 
@@ -46,36 +43,7 @@ def samples_job(plan: Plan, asset: str, locations: Locations, covariates: Sequen
     table = of_patients(asset, "subject_id", *columns).with_text_ids(ExtractRead.of(plan).text_ids)
     unused = [name for name in header if labelled and name and name not in wanted]
     inputs = InputFiles(plan, asset, {asset: locations})
-    return job(asset, _read_samples, table, *inputs.of(asset), conventions, plan.buckets, unused)
-
-
-def _read_samples(
-    work: Work,
-    table: RawTable,
-    locations: Locations,
-    hashes: list[str],
-    conventions: Conventions,
-    buckets: int,
-    unused: list[str],
-) -> Tree:
-    aside = replace(work, folder=work.scratch / "read")
-    aside.folder.mkdir()
-    found = read_table(aside, table, locations, hashes, conventions, buckets)
-    index, label = table.columns[1].name, any(column.kind == "boolean" for column in table.columns)
-    covariates = ", ".join(quoted(column.name) for column in table.columns if column.kind == "text")
-    select = (
-        f"SELECT subject_id, moment({index}, {index}__time) AS index_time, {'label, ' * label}"
-        f"{f'[{covariates}]' if covariates else 'NULL'}::VARCHAR[] AS covariates FROM as_read"
-    )
-    (work.folder / table.stored).mkdir()
-    with connect(work) as database:
-        for path in (aside.folder / table.stored).iterdir():
-            database.view("as_read", [path])
-            database.write(select, work.folder / table.stored / path.name)
-    warning = (
-        unused and f"No model reads {listed(unused, 10)} in task.table. To use a column, list it in task.covariates."
-    )
-    return found | ALL_USED.warning(warning or None)
+    return job(asset, read_samples, table, *inputs.of(asset), conventions, plan.buckets, unused)
 
 
 _IF_TABLE = tuple(check.only_if(lambda plan, read: plan.settings.task.table) for check in (*FILE_CHECKS, ALL_USED))

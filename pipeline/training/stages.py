@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ehrvec.models.registry import BUILT_IN, CLINICAL_SCORES, ENSEMBLE, registered
+from ehrvec.models.samples import SCORES
 from ehrvec.models.spec import ModelSpec
 from ehrvec.pipeline.engine import Job, Plan, Skip, Stage, job, seed_for, stage
 from ehrvec.pipeline.errors import EhrvecError
@@ -33,7 +34,8 @@ def model_stages(models: Models) -> list[Stage]:
     specs |= {name: _custom_spec(name, own) for name, own in models.custom.items() if own.predictions is None}
     imported = [predictions_stage(name) for name in models.custom if name not in specs]
     members = tuple(name for name, spec in specs.items() if spec not in CLINICAL_SCORES)
-    return [_tuning_stage(specs), *map(_model_stage, specs.values()), *imported, _ensemble_stage(members)]
+    fitted, scores = ([_model_stage(specs[name]) for name in names] for names in (members, SCORES))
+    return [_tuning_stage(specs), *fitted, *imported, _ensemble_stage(members), *scores]
 
 
 def refuse_unusable(models: Models) -> None:

@@ -42,7 +42,7 @@ def test_each_stage_follows_its_dependencies(finished):
         stages = graph(settings)
         for at, stage in enumerate(stages.values()):
             assert set(stage.deps) <= set(list(stages)[:at]), stage.name
-    assert not {"visit_embeddings", "tuning", "model", "risk_list"} & stages.keys()
+    assert not {"visit_embeddings", "tuning", "risk_list"} & stages.keys()
 
 
 def test_the_flow_has_every_reason_in_the_order_of_the_sql():

@@ -12,7 +12,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 START = "2010-01-01"
-PATIENTS = range(6)
+PATIENTS = range(12)
 OMOP_TASKS = [{"name": name, "data_end": "2020-01-01"} for name in ("readmission", "hospitalization")]
 STUDIES = [*(("omop", task) for task in OMOP_TASKS), ("mimic3", "readmission"), ("mimic4", "unplanned_readmission")]
 MIMIC_CODES = ["4280", "4019", "25000", "5849", "486"], ["3893", "9604", "9671"]
@@ -75,7 +75,7 @@ def seen_by_models(built, first_index):
 
 @pytest.mark.parametrize(("format", "task"), STUDIES, ids=str)
 # Each example is two builds, so shrinking one that fails would take many minutes.
-@settings(max_examples=5, phases=[Phase.generate])
+@settings(max_examples=3, phases=[Phase.generate])
 @given(
     records=for_each_patient(st.tuples(visits, codes)),
     later=for_each_patient(st.tuples(visits, codes, st.integers(0, 40))),

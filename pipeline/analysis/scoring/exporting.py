@@ -133,7 +133,7 @@ def chosen_model(outputs: Outputs, name: str | None) -> str:
 
 
 def export_of(models: Sequence[str]) -> Stage:
-    deps = ("evaluation", "extract", "cohort", "rollups", "bundle", "features", *models)
+    deps = ("evaluation", "extract", "cohort", "rollups", "bundle", "features", "recalibration", *models)
     sections = (*_WITHOUT_PATHS, "evaluation", "seed")
 
     @stage(*deps, settings=sections, record=Document, kinds=("pytorch",), runs_after_skips=True, kept_as="result")

@@ -14,7 +14,7 @@ from ehrvec.pipeline.analysis.evaluation.scored import Outcomes, Scored
 from ehrvec.pipeline.analysis.evaluation.verdict import FEWEST_OUTCOMES
 from ehrvec.pipeline.analysis.scoring.card import model_card
 from ehrvec.pipeline.disclosure import FEWEST_PATIENTS, public, shareable
-from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Tree, Work, copying, job, seed_for, stage
+from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Stage, Tree, Work, copying, job, seed_for, stage
 from ehrvec.pipeline.features.fitted_features import FEATURE_FILES
 from ehrvec.pipeline.records import CohortCounts, Document, ExtractRead
 from ehrvec.pipeline.training.exported import (
@@ -54,6 +54,16 @@ def recalibration(plan: Plan) -> list[Job]:
     files = plan["frozen_model"].files(*CONTENTS), plan["predictions"].files(predictions_file(info.model, 0))
     draws, seed = plan.settings.evaluation.bootstrap_draws, seed_for(plan.settings.seed, "bootstrap")
     return [job("recalibrate", _recalibrate, info, *files, draws, seed)]
+
+
+def _not_validating(plan: Plan) -> list[Job]:
+    raise Skip("no model is being validated")
+
+
+in_training = Stage(
+    "recalibration", recalibration.description, _not_validating, ("predictions",), runs_after_skips=True
+)
+"""Keeps its place in the graph, since a run's config can make that run a validation."""
 
 
 @stage("recalibration", kinds=("python",), kept_as="result")

@@ -10,7 +10,7 @@ demo: .venv/installed
 # Many tests start a new Python, which would compile the source each time where bytecode is not written.
 test: .venv/installed
 	$(BIN)/python -m compileall -q api $(FOLDERS)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed build/typed/ehrvec
 	$(BIN)/ruff check .

@@ -6,7 +6,6 @@ rounds, with one sample a patient in each. It runs in a database of its own, whi
 
 import re
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
@@ -14,35 +13,15 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ehrvec.pipeline.cohort.query_files import query_text
 from ehrvec.pipeline.database import Database
 from ehrvec.pipeline.errors import EhrvecError
 from ehrvec.pipeline.settings.task import Task
 from ehrvec.sql import Sql
 
-_SAMPLES, *_ = _AS_KNOWN = tuple(
-    Sql(f"cohort/criteria/as_known/{name}", f"known_{name}")
-    for name in ("samples", "patients", "visits", "stays", "events", "observation_periods")
-)
+_TABLES = ("samples", "patients", "visits", "stays", "events", "observation_periods")
 _FOR_THE_ROUNDS_ALONE = {"round", "known_until", "hide_discharge"}
 _CODES = "SELECT * EXCLUDE (row_count, patients, training_patients) FROM codes"
-
-
-def query_text(file: Path) -> str:
-    # An exported model holds a file's name alone, and must not be able to have a file of that name run.
-    if not file.is_absolute():
-        raise EhrvecError(
-            f"The model's cohort rests on the query {file}, and an exported model holds no code. Give a settings file "
-            "whose task has that criterion, with the query unchanged; or give your own table of samples."
-        )
-    try:
-        return file.read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise EhrvecError(f"{file}: the criterion's query cannot be read ({cause}).") from None
-
-
-def query_digest(file: Path) -> str:
-    return sha256(query_text(file).strip().encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -50,6 +29,8 @@ class OwnQuery:
     position: int
     file: str
     text: str
+    tables: dict[str, Sql]
+    """Each that it may read, as known at the index."""
 
     @classmethod
     def of(cls, position: int, file: Path) -> Self:
@@ -59,14 +40,10 @@ class OwnQuery:
             raise EhrvecError(f"{file}: {' '.join(str(error).split())}") from None
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise EhrvecError(f"{file}: a criterion's file holds one SELECT of sample_id, and nothing else.")
-        return cls(position, file.name, text)
-
-    def reads(self, table: str) -> bool:
-        return bool(re.search(rf"(?i)\b{table}\b", self.text))
-
-    @property
-    def tables(self) -> dict[str, Sql]:
-        return {known.path.stem: known for known in _AS_KNOWN if known is _SAMPLES or self.reads(known.path.stem)}
+        read = [name for name in _TABLES if name == "samples" or re.search(rf"(?i)\b{name}\b", text)]
+        return cls(
+            position, file.name, text, {name: Sql(f"cohort/criteria/as_known/{name}", f"known_{name}") for name in read}
+        )
 
     @staticmethod
     def connect() -> duckdb.DuckDBPyConnection:
@@ -103,7 +80,7 @@ class OwnQuery:
                 raise EhrvecError(f"{self.file}: the query gives no column sample_id. Select it from `samples`.")
             return selected.select("sample_id::BIGINT AS sample_id").to_arrow_table()
         except (duckdb.BinderException, duckdb.CatalogException, duckdb.PermissionException) as error:
-            tables = ", ".join(known.path.stem for known in _AS_KNOWN)
+            tables = ", ".join(_TABLES)
             cause = " ".join(str(error).partition("LINE ")[0].split())
             raise EhrvecError(f"{self.file}: {cause} It can read {tables} and codes.") from None
         except duckdb.Error as error:

@@ -2,8 +2,8 @@
 
 from ehrvec.pipeline.cohort.criteria import eligibility_steps, index_steps, pattern_steps, task_values
 from ehrvec.pipeline.cohort.evidence import outcome_gaps, require_evidence
-from ehrvec.pipeline.cohort.own_sql import query_digest
 from ehrvec.pipeline.cohort.patterns import OUTCOME_CODES_OCCUR, Spellings, check_spellings
+from ehrvec.pipeline.cohort.query_files import query_digest
 from ehrvec.pipeline.disclosure import number
 from ehrvec.pipeline.engine import Check, Job, Output, Plan, Stage, Tree, Work, job, stage
 from ehrvec.pipeline.records import CohortCounts, CohortLimits, DataDates, SampleCounts, SplitCounts

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ehrvec.pipeline.cohort.own_sql import query_digest
+from ehrvec.pipeline.cohort.query_files import query_digest
 from ehrvec.pipeline.engine import Files, Job, Plan, Skip, Tree, copying, stage
 from ehrvec.pipeline.engine.disk import replace_text
 from ehrvec.pipeline.engine.manifest import Record, digest, sha256

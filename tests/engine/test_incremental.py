@@ -39,7 +39,7 @@ def stamps(out, asset):
 def test_an_unchanged_rerun_does_nothing(finished):
     again = Build(finished.source, finished.out, **SMALL_MODELS).make("report")
     statuses = {built.status for name, built in again.built.items() if name not in ("patient_ids", "comparison")}
-    assert statuses == {"up to date", "skipped: not listed in models.fit"}
+    assert statuses == {"up to date", "skipped: not listed in models.fit", "skipped: no model is being validated"}
 
 
 def test_a_model_setting_refits_that_model_and_what_follows(finished, tmp_path):

@@ -51,7 +51,9 @@ def mimic_tables(records, format):
     for patient, (visits, codes, death) in enumerate(records):
         tables["patients"].append({"subject_id": patient, "dod": death and day(START, death)} | born)
         for visit, (start, length, _) in enumerate(visits):
-            tables["admissions"].append((day(START, start), day(START, start + length), patient, 100 * patient + visit))
+            kind = "URGENT" if visit % 2 else "ELECTIVE"
+            ids = patient, 100 * patient + visit
+            tables["admissions"].append((day(START, start), day(START, start + length), *ids, None, kind))
         for kind, code, on, visit in codes:
             ids = 100 * patient + visit, patient
             if kind == 2:

@@ -54,6 +54,6 @@ def _outcome(task: Task) -> str:
     end = f"to day {hold_off + task.horizon_days}" if task.horizon_days else "on"
     if task.index in IN_STAY_INDEXES:
         said = f"{event} from {f'{24 * hold_off} hours later' if hold_off else 'then'} {end} after it"
-        billed = not (hold_off or all(pattern.startswith("rx/") for pattern in task.outcome_codes))
+        billed = task.outcome_may_come_at_discharge and not hold_off
         return said + ", or is among that stay's diagnoses or procedures" * billed
     return f"{event} from day {hold_off + 1} {end} after it"

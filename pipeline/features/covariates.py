@@ -44,7 +44,9 @@ class Covariate(BaseModel):
         missing = cells.is_null().to_numpy(zero_copy_only=False)
         if self.levels is not None:
             level = pc.index_in(cells, pa.array(self.levels)).fill_null(-1).to_numpy()
-            self._refuse_most(level[~missing] < 0, "are of categories that under 11 training patients had")
+            self._refuse_most(
+                level[~missing] < 0, f"are of categories that under {FEWEST_PATIENTS} training patients had"
+            )
             return np.column_stack([level[:, None] == np.arange(len(self.levels)), missing]).astype(np.float64)
         numbers = _numbers(cells)
         if numbers.null_count > cells.null_count:

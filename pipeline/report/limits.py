@@ -37,7 +37,7 @@ def limits(plan: Plan) -> list[str]:
         )
     if task.index in IN_STAY_INDEXES:
         stated.append("A stay's diagnoses and procedures are known at its end, so the models see only earlier stays'.")
-    if task.index in IN_STAY_INDEXES and not all(pattern.startswith("rx/") for pattern in task.outcome_codes):
+    if task.index in IN_STAY_INDEXES and task.outcome_may_come_at_discharge:
         stated.append("An outcome among the index stay's discharge codes has no time, and may predate the index.")
     if task.index in IN_STAY_INDEXES and number(StayCounts.of(plan).without_time_of_day):
         stated.append("A stay with no time of day on record counts as starting, and ending, at the end of the day.")

@@ -121,6 +121,11 @@ class Task(Section):
         return any(criterion.hindsight for criterion, _ in self.criteria)
 
     @property
+    def outcome_may_come_at_discharge(self) -> bool:
+        """Whether any outcome code may be a diagnosis or a procedure, which a stay has only at its end."""
+        return not all(pattern.startswith("rx/") for pattern in self.outcome_codes)
+
+    @property
     def window_unit(self) -> str:
         return "hours" if self.window_hours else "days"
 

@@ -205,7 +205,7 @@ def _value(scan: Scan, column: Column) -> str:
     cell = _raw(scan, column)
     if column.name not in scan.columns:
         return f"NULL::{_SQL_TYPES[column.kind]}"
-    if scan.columns[column.name][1] in _NEEDS_NO_PARSING.get(column.kind, ()):
+    if column.kind in _NEEDS_NO_PARSING and not _is_parsed(scan, column):
         return f"finite_date({cell}::DATE)" if column.kind == "date" else f"{cell}::{_SQL_TYPES[column.kind]}"
     if column.kind == "text_id":
         return f"id_number({_id_text(scan, column)})"
